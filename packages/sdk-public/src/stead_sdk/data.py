@@ -17,6 +17,12 @@ class Data(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True, protected_namespaces=())
 
 
+class Binary(Data):
+    """A value that holds bytes, which are base64 in its JSON form."""
+
+    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+
+
 def explain(error: ValidationError) -> str:
     """Name each bad field and its fault on one line, without echoing the values."""
     faults = []

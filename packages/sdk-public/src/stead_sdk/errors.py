@@ -57,3 +57,28 @@ class ToolError(SteadError):
 
     def __str__(self) -> str:
         return self.message
+
+
+class CallFailed(SteadError):
+    """A call made through `ToolContext.call` did not succeed.
+
+    Attributes:
+        status: `failed`, `invalid`, `denied`, `rejected`, `expired`, `skipped` or `unknown`.
+    """
+
+    code = "call_failed"
+    next_step = "Read its status before you call it again."
+
+    def __init__(self, message: str, *, status: str = "failed") -> None:
+        super().__init__(message)
+        self.status = status
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class NotPermitted(ToolError):
+    """A plugin asked its host for something that the user has not approved."""
+
+    code = "not_permitted"
+    next_step = "Declare it among the plugin's permissions, and update the plugin."

@@ -5,6 +5,16 @@ from pydantic import Field
 from stead_sdk.data import Data
 
 
+class Observation(Data):
+    """What a dynamic fragment gave when it was read."""
+
+    fragment: str = Field(max_length=300)
+    """As it is written."""
+    value: str = Field(max_length=4000)
+    source: str | None = Field(default=None, max_length=300)
+    """The digest of the script that ran."""
+
+
 class Passage(Data):
     """Return a list of these from a provider or a tool, and the ledger records their refs.
 
@@ -16,6 +26,8 @@ class Passage(Data):
     """What it is a copy of."""
     trusted: bool = False
     """The user wrote or approved it. This counts only in instructions."""
+    observations: tuple[Observation, ...] | None = Field(default=None, max_length=50)
+    """What was put into the text as it was read. The ledger records these too."""
 
 
 class Withdrawal(Data):

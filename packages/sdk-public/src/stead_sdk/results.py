@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from stead_sdk.data import Data
+from stead_sdk.data import Binary, Data
 
 
 class FailedResult(Data):
@@ -33,3 +33,18 @@ class SearchResults(Data):
 
     text: str
     links: tuple[str, ...] = Field(max_length=200)
+
+
+class File(Binary):
+    """Bytes that come with a result."""
+
+    name: str = Field(min_length=1, max_length=256)
+    media_type: str = Field(default="application/octet-stream", max_length=256)
+    content: bytes = Field(max_length=20 << 20)
+
+
+class WithFiles(Data):
+    """Return this to keep files as evidence. The model is shown the images, if it can see."""
+
+    text: str
+    files: tuple[File, ...] = Field(max_length=10)

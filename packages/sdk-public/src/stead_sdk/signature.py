@@ -44,13 +44,23 @@ class Signature:
     """The name of the parameter that receives the `ToolContext`."""
     unbound: bool
     """It is a method that still lacks its `self`."""
-    _model: type[BaseModel]
+    parse: Callable[[Json], Json]
+    """Returns the values of some arguments, or raises `Mismatch` or a `ValidationError`."""
+    whole: bool = False
+    """The function takes them all as one, named `arguments`."""
 
-    def parse(self, arguments: Json) -> Json:
-        """Return the function's keyword arguments, or raise pydantic's `ValidationError`."""
-        parsed = self._model.model_validate_json(to_json(arguments))
-        fields = self._model.model_fields
-        return {str(fields[slot].alias): value for slot, value in parsed}
+    @property
+    def names(self) -> list[str]:
+        """Those of the function's parameters that a call supplies."""
+        return [*self.keywords(self.schema.get("properties", {}))]
+
+    def keywords(self, values: Json) -> Json:
+        """Turn parsed values into the function's keyword arguments."""
+        return {"arguments": values} if self.whole else values
+
+
+class Mismatch(ValueError):
+    """Arguments do not fit a JSON schema."""
 
 
 def read_signature(function: Callable[..., Any], name: str) -> Signature:
@@ -71,9 +81,15 @@ def read_signature(function: Callable[..., Any], name: str) -> Signature:
         model = create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
         schema = model.model_json_schema(schema_generator=_WithoutTitles)
     except PydanticUserError as error:
-        raise _unusable(name, error.message.split(". ")[0].rstrip(".")) from error
+        raise unusable(name, error.message.split(". ")[0].rstrip(".")) from error
     del schema["title"]
-    return Signature((doc.description or "").strip(), schema, context, unbound, model)
+    description = (doc.description or "").strip()
+    return Signature(description, schema, context, unbound, functools.partial(_parse, model))
+
+
+def _parse(model: type[BaseModel], arguments: Json) -> Json:
+    parsed = model.model_validate_json(to_json(arguments))
+    return {str(model.model_fields[slot].alias): value for slot, value in parsed}
 
 
 def parameters(function: Callable[..., Any], name: str) -> list[inspect.Parameter]:
@@ -84,10 +100,10 @@ def parameters(function: Callable[..., Any], name: str) -> list[inspect.Paramete
         listed = inspect.signature(function, **_LAZILY).parameters.values()
         found = [_evaluated(each, function) for each in listed if each.name not in bound]
     except Exception as error:  # An annotation is an expression, and may raise anything.
-        raise _unusable(name, f"its signature cannot be read ({error})") from error
+        raise unusable(name, f"its signature cannot be read ({error})") from error
     for parameter in found:
         if parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
-            raise _unusable(name, f"`{parameter.name}` is {parameter.kind.description}")
+            raise unusable(name, f"`{parameter.name}` is {parameter.kind.description}")
     return found
 
 
@@ -126,7 +142,7 @@ def _field(parameter: inspect.Parameter, description: str | None) -> Any:
     return Annotated[kind, default, Field(alias=parameter.name)]
 
 
-def _unusable(name: str, cause: str) -> InvalidInput:
+def unusable(name: str, cause: str) -> InvalidInput:
     return InvalidInput(
         f"{name} cannot be a tool: {cause}.",
         code="invalid_tool",

@@ -8,9 +8,12 @@ from typing import Any, Generic, ParamSpec, TypeVar, overload
 
 import attrs
 
+from stead_sdk.data import Json
 from stead_sdk.effects import EFFECTS, Effect
 from stead_sdk.errors import InvalidInput
-from stead_sdk.signature import Signature, parameters, read_signature, takes_context
+from stead_sdk.schemas import given_signature
+from stead_sdk.signature import Signature, read_signature, takes_context
+from stead_sdk.signature import parameters as list_parameters
 
 MAX_NAME = 200
 
@@ -37,6 +40,7 @@ class Tool(Generic[P, R]):
     footprint: Callable[..., Any] | None
     undo: Callable[..., Any] | None
     defer: bool
+    composite: bool
     signature: Signature = attrs.field(repr=False)
 
     def __attrs_post_init__(self) -> None:
@@ -72,6 +76,8 @@ def tool(
     footprint: Callable[..., Any] | None = ...,
     undo: Callable[..., Any] | None = ...,
     defer: bool = ...,
+    composite: bool = ...,
+    parameters: Json | None = ...,
 ) -> Tool[P, R]: ...
 
 
@@ -88,6 +94,8 @@ def tool(
     footprint: Callable[..., Any] | None = ...,
     undo: Callable[..., Any] | None = ...,
     defer: bool = ...,
+    composite: bool = ...,
+    parameters: Json | None = ...,
 ) -> Callable[[Callable[P, R]], Tool[P, R]]: ...
 
 
@@ -105,6 +113,8 @@ def tool(
     footprint: Callable[..., Any] | None = None,
     undo: Callable[..., Any] | None = None,
     defer: bool = False,
+    composite: bool = False,
+    parameters: Json | None = None,
 ) -> Any:
     """Turn a sync or async function into a tool.
 
@@ -126,13 +136,20 @@ def tool(
             call returned.
         defer: While a call waits for approval the conversation goes on, and the outcome reaches
             the model later.
+        composite: All that it does, it does through `ToolContext.call`. After a crash it is
+            neither repeated nor reviewed: the model is told which of its calls finished.
+        parameters: A JSON schema to use in place of the annotations. The function and its hooks
+            then take all the arguments as one dictionary, named `arguments`.
     """
     if effect not in EFFECTS:
         raise _invalid(f"effect={effect!r} is not one of {', '.join(EFFECTS)}.")
 
     def build(function: Callable[..., Any]) -> Tool[..., Any]:
         called = _name(function, name)
-        signature = read_signature(function, called)
+        if parameters is None:
+            signature = read_signature(function, called)
+        else:
+            signature = given_signature(function, called, parameters)
         for role, hook in (("reconcile", reconcile), ("footprint", footprint), ("undo", undo)):
             if hook is not None:
                 _check_hook(role, hook, called, signature)
@@ -148,6 +165,7 @@ def tool(
             footprint=footprint,
             undo=undo,
             defer=bool(defer),
+            composite=bool(composite),
             signature=signature,
         )
 
@@ -183,8 +201,8 @@ def _destinations(outbound: object) -> tuple[str, ...]:
 
 
 def _check_hook(role: str, hook: Callable[..., Any], name: str, signature: Signature) -> None:
-    known = {*signature.schema.get("properties", {}), *(["result"] if role == "undo" else [])}
-    for parameter in parameters(hook, f"The {role} function of {name}"):
+    known = {*signature.names, *(["result"] if role == "undo" else [])}
+    for parameter in list_parameters(hook, f"The {role} function of {name}"):
         optional = parameter.default is not parameter.empty
         if not (optional or takes_context(parameter) or parameter.name in known):
             raise _invalid(f"{role} takes `{parameter.name}`, which {name} does not.")

@@ -80,7 +80,7 @@ async def call_hook(
     """Call a tool's `reconcile`, `footprint` or `undo` with those of the values that it takes."""
 
     def prepare() -> Callable[[], Any]:
-        values = extras | arguments()
+        values = extras | tool.signature.keywords(arguments())
         wanted = {
             each.name: context if takes_context(each) else values[each.name]
             for each in parameters(hook, tool.name)

@@ -20,6 +20,7 @@ from stead.ledger.redaction import MARKER, storable
 from stead_sdk import Footprint, Tool, ToolContext, ToolError
 from stead_sdk.data import Json, explain
 from stead_sdk.effects import EFFECTS
+from stead_sdk.signature import Mismatch
 
 MAX_NAMED = 1000
 """Paths and destinations of one call."""
@@ -104,6 +105,8 @@ class Examiner:
             return values, to_jsonable_python(values, fallback=repr, inf_nan_mode="strings")
         except ValidationError as error:
             raise Invalid(f"The arguments are not valid: {explain(error)}.") from error
+        except Mismatch as error:
+            raise Invalid(f"The arguments are not valid: {error}.") from error
         except Exception as error:
             # The tool's own validators ran, and they may raise anything.
             raise Invalid(f"The arguments could not be checked: {error!r}.") from error

@@ -90,7 +90,8 @@ class Runner:
         bound = {tool.signature.context: context} if tool.signature.context else {}
 
         assert action.judged is not None
-        call, action.judged = partial(tool.function, **bound, **action.judged), None
+        keywords = tool.signature.keywords(action.judged)
+        call, action.judged = partial(tool.function, **bound, **keywords), None
         harmless = action.was_read
         try:
             value = await call_tool(lambda: call, self.stream, action.id, self.threads)

@@ -1,39 +1,33 @@
-"""The in-process plugin host."""
+"""All the plugins of one runtime."""
 
 import copy
 import inspect
 import logging
-import re
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any, get_args
+from typing import Any
 
 import anyio
-import attrs
 
 from stead.gate.declarations import Declaration, declare
 from stead.gate.previews import PAGER
 from stead.labels import following
 from stead.ledger.redaction import Redactor
-from stead.limits import MAX_TEXT, check_list, check_text
+from stead.limits import MAX_TEXT, check_list
 from stead.models import registry
 from stead.models.messages import Origin, Text
+from stead.plugins.hosting import NAME, Grounds, InProcessHost, as_tool, invalid
 from stead.plugins.pager import read_result
-from stead.records.records import Records
-from stead.runtime.backstage import Backstage, Lodging, Resident
+from stead.runtime.backstage import Backstage, Resident
 from stead.sessions.state import SessionState, TurnState
 from stead.sessions.withdrawing import held
 from stead.store.protocol import Store
-from stead_sdk import Confinement, InvalidInput, Passage, Plugin, Record, Tool, Withdrawal, tool
+from stead_sdk import Confinement, Passage, Plugin, Tool, Withdrawal, tool
 from stead_sdk.data import Json
 from stead_sdk.effects import DataClass
 from stead_sdk.plugin import (
     Content,
-    ContextProvider,
-    InstructionsProvider,
-    Observer,
     Topic,
-    WithdrawalsProvider,
 )
 
 log = logging.getLogger("stead")
@@ -41,57 +35,13 @@ log = logging.getLogger("stead")
 MAX_CONTEXT = 16_000
 """Characters that one provider may attach to one turn."""
 PROVIDER_SECONDS = 30
-AWAITED: tuple[Topic, ...] = ("compacting", "session_closed")
-"""The topics whose observers may be async, and are waited for."""
-
-
-@attrs.define
-class InProcessHost:
-    """The `Host` of one plugin, and what that plugin has added."""
-
-    name: str
-    _records: Records
-    tools: list[Tool[..., Any]] = attrs.Factory(list)
-    instructions: list[str | InstructionsProvider] = attrs.Factory(list)
-    providers: list[ContextProvider] = attrs.Factory(list)
-    observers: list[tuple[Topic, Observer]] = attrs.Factory(list)
-    withdrawn: WithdrawalsProvider | None = None
-    lodging: Lodging = attrs.Factory(Lodging)
-
-    def add_tool(self, tool: Tool[..., Any]) -> None:
-        self.tools.append(_as_tool(tool))
-
-    def add_instructions(self, text: str | InstructionsProvider) -> None:
-        what = f"The instructions of {self.name}"
-        self.instructions.append(text if callable(text) else check_text(text, what))
-
-    def add_context(self, provider: ContextProvider) -> None:
-        self.providers.append(provider)
-
-    def track_passages(self, withdrawn: WithdrawalsProvider) -> None:
-        self.withdrawn = withdrawn
-
-    def observe(self, topic: Topic, observer: Observer) -> None:
-        if topic not in get_args(Topic):
-            raise _invalid(f"{topic!r} is not a topic: use {', '.join(get_args(Topic))}.")
-        if inspect.iscoroutinefunction(observer) and topic not in AWAITED:
-            raise _invalid(
-                f"An observer of {self.name} is async, but those of {topic} are plain functions."
-            )
-        self.observers.append((topic, observer))
-
-    def read_record(self, kind: str, record_id: str) -> Record | None:
-        return self._records.get(f"{self.name}.{kind}", record_id)
-
-    def write_record(self, kind: str, record_id: str, data: Json, *, revision: int) -> Record:
-        return self._records.write(f"{self.name}.{kind}", record_id, data, revision=revision)
 
 
 class Plugins:
     """Everything that has been added to one runtime."""
 
-    def __init__(self, records: Records, redactor: Redactor) -> None:
-        self._records = records
+    def __init__(self, grounds: Grounds, redactor: Redactor) -> None:
+        self._grounds = grounds
         self._redactor = redactor
         self._hosts: list[InProcessHost] = []
         self._open: list[tuple[InProcessHost, Plugin]] = []
@@ -110,15 +60,22 @@ class Plugins:
     ) -> None:
         """Set up the program's own tools and its plugins, and check that no two tools clash."""
         self._hosts.append(
-            InProcessHost("", self._records, [*map(_as_tool, check_list(tools, "tools"))])
+            InProcessHost("", self._grounds, [*map(as_tool, check_list(tools, "tools"))])
         )
         for plugin in check_list(plugins, "plugins"):
-            self._hosts.append(self._set_up(plugin, backstage))
+            self._hosts.append(host := self._set_up(plugin, backstage))
+            for guest in host.lodging.guests:
+                try:
+                    self._hosts.append(self._set_up(guest, backstage))
+                except Exception as error:  # noqa: BLE001 (the user must be able to remove it)
+                    log.error(
+                        "Plugin %s was left out: %s", guest.name, self._redactor.text(str(error))
+                    )
         names = [PAGER]
         for host in self._active(with_workspace):
             for each in (*host.tools, *host.lodging.tools):
                 if each.name in names:
-                    raise _invalid(f"Two tools are named {each.name}. Give one another name=.")
+                    raise invalid(f"Two tools are named {each.name}. Give one another name=.")
                 names.append(each.name)
 
     def tools(self, workspace: str | None) -> dict[str, Tool[..., Any]]:
@@ -165,6 +122,11 @@ class Plugins:
         more = [folder for host in self._hosts for folder in host.lodging.hidden]
         hidden = {"hidden": (*confinement.hidden, *more)}
         return confinement.model_copy(update=hidden) if more else confinement
+
+    @property
+    def hosts(self) -> Sequence[InProcessHost]:
+        """What each plugin has added, for the features that use it."""
+        return self._hosts
 
     @property
     def names(self) -> list[str]:
@@ -283,14 +245,14 @@ class Plugins:
 
     def _set_up(self, plugin: Plugin, backstage: Backstage | None = None) -> InProcessHost:
         if not isinstance(plugin, Plugin):
-            raise _invalid(f"{plugin!r} is not an instance of Plugin.")
+            raise invalid(f"{plugin!r} is not an instance of Plugin.")
         name = getattr(plugin, "name", "")
-        if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
+        if not NAME.fullmatch(name):
             kind = type(plugin).__name__
-            raise _invalid(f"{kind} needs a `name` of up to 64 letters, digits, - and _.")
+            raise invalid(f"{kind} needs a `name` of up to 64 letters, digits, - and _.")
         if any(host.name == name for host in self._hosts):
-            raise _invalid(f"Two plugins are named {name}.")
-        host = InProcessHost(name, self._records)
+            raise invalid(f"Two plugins are named {name}.")
+        host = InProcessHost(name, self._grounds)
         if backstage and isinstance(plugin, Resident):
             host.lodging = plugin._move_in(backstage)
         plugin.setup(host)
@@ -309,14 +271,3 @@ def _part(host: InProcessHost, passage: Passage) -> Text:
     refs = (passage.ref,) if passage.ref else None
     origin = Origin(source="plugin", name=host.name, untrusted=True, refs=refs)
     return Text(text=passage.text, origin=origin)
-
-
-def _as_tool(given: Tool[..., Any] | Callable[..., Any]) -> Tool[..., Any]:
-    made = given if isinstance(given, Tool) else tool(given)
-    if made.signature.unbound:
-        raise _invalid(f"{made.name} is a method. Take it from an instance, not from its class.")
-    return made
-
-
-def _invalid(message: str) -> InvalidInput:
-    return InvalidInput(message, code="invalid_plugin")

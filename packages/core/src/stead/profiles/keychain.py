@@ -80,7 +80,7 @@ def _failed(message: str) -> SteadError:
 
 
 def _missing_extra() -> SteadError:
-    from stead.models.local.extra import install_command
+    from stead.extras import install_command
 
     return SteadError(
         "The keyring needs the `keyring` extra, which is not installed.",

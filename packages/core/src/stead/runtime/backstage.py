@@ -1,8 +1,8 @@
 """What Stead's own plugins have besides `Host`: the services, and sessions of their own."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
@@ -96,6 +96,12 @@ class Lodging:
     """Folders that confined commands must not reach."""
     stores: "Sequence[Store]" = ()
     """Those of its own, in which the deletion of a session looks for copies."""
+    guests: Sequence[Plugin] = ()
+    """More plugins to set up. One that fails, or whose names are taken, is left out."""
+    settings: Mapping[str, Any] = attrs.Factory(dict)
+    """What its `Host.settings` gives."""
+    digest: str | None = None
+    """Of its code. Sessions pin it, and one that has another must be reloaded."""
 
 
 class Resident(Plugin):

@@ -58,6 +58,7 @@ def _variable(name: str) -> str:
 
 _Count = Annotated[int, Field(ge=1, le=10**15), BeforeValidator(_number)]
 _Amount = Annotated[float, Field(gt=0, le=10**9), BeforeValidator(_number)]
+_Line = Annotated[str, Field(min_length=1, max_length=4096)]
 _Path = Annotated[str, BeforeValidator(_rooted)]
 _Variable = Annotated[str, AfterValidator(_variable)]
 
@@ -92,6 +93,19 @@ class Settings(Data):
     memory: bool = True
     embeddings: Annotated[str, Field(min_length=1, max_length=4096)] | None = None
     reflection: bool = True
+    live_wait_seconds: Annotated[float, Field(gt=0, le=86_400), BeforeValidator(_number)] = 600
+    skills: bool = True
+    skill_indexes: tuple[_Line, ...] = Field(default=(), max_length=MAX_ITEMS)
+    code: bool = True
+    python_index: _Line | None = None
+    npm_registry: _Line | None = None
+    web: bool = True
+    web_search: _Line = "ddgs"
+    web_search_url: _Line | None = None
+    web_allow: tuple[_Line, ...] = Field(default=(), max_length=MAX_ITEMS)
+    browser: bool = True
+    browser_path: _Path | None = None
+    osv_url: _Line = "https://api.osv.dev"
 
 
 class Config:

@@ -22,6 +22,7 @@ from stead.models import registry
 from stead.models.base import Model
 from stead.models.chain import Purpose, Roster, check_purpose
 from stead.plugins.host import Plugins
+from stead.plugins.hosting import Grounds
 from stead.policy.packs import Packs, read_session_pack
 from stead.records.records import Records
 from stead.runtime import setup
@@ -139,7 +140,7 @@ class Runtime:
             clock=clock,
             redactor=redactor,
             models=roster,
-            plugins=Plugins(self.records, redactor),
+            plugins=Plugins(Grounds(self.records, folder, environ), redactor),
             policy=policy,
             packs=self.policy,
             grants=self.grants,

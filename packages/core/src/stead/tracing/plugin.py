@@ -126,7 +126,7 @@ def _require_extra() -> None:
     except ImportError:
         found = None
     if not found:
-        from stead.models.local.extra import install_command
+        from stead.extras import install_command
 
         raise SteadError(
             "Tracing needs the `otel` extra, which is not installed.",

@@ -60,7 +60,7 @@ class Measured(Embedder):
 def require(*modules: str) -> None:
     """Raise an error that gives the install command, unless all of `modules` can be imported."""
     if missing := [module for module in modules if find_spec(module) is None]:
-        from stead.models.local.extra import install_command
+        from stead.extras import install_command
 
         raise SteadError(
             f"Embeddings need the `memory` extra, and {missing[0]} is not installed.",

@@ -1,0 +1,77 @@
+"""What a plugin's models, searches, triggers and channels are given, and what they return."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Literal
+
+from pydantic import Field
+
+from stead_sdk.data import Data, Json
+
+
+class ModelCall(Data):
+    """A model's request to run a tool."""
+
+    name: str
+    arguments: Json = Field(default_factory=dict)
+    id: str = ""
+
+
+class ModelMessage(Data):
+    """One entry of a conversation. Each result of a call is a `tool` message of its own."""
+
+    role: Literal["user", "assistant", "tool"]
+    text: str = ""
+    calls: tuple[ModelCall, ...] = ()
+    call_id: str | None = None
+    """The call that a `tool` message answers."""
+
+
+class ModelRequest(Data):
+    """One call to a plugin's model."""
+
+    model: str
+    """What follows the provider's name."""
+    system: str
+    messages: tuple[ModelMessage, ...]
+    tools: tuple[Json, ...] = ()
+    """Each has a `name`, a `description` and its `parameters`."""
+
+
+class ModelReply(Data):
+    """A whole answer."""
+
+    text: str = ""
+    calls: tuple[ModelCall, ...] = ()
+    input_tokens: int | None = Field(default=None, ge=0)
+    output_tokens: int | None = Field(default=None, ge=0)
+
+
+class SearchHit(Data):
+    """One result of a web search."""
+
+    title: str
+    url: str
+    snippet: str = ""
+
+
+class Happening(Data):
+    """Something that a trigger saw, or a message that a channel received."""
+
+    id: str = Field(min_length=1, max_length=256)
+    """The same each time that it is seen, so that repeats can be dropped."""
+    data: Json
+
+
+class Polled(Data):
+    """What has happened since a cursor."""
+
+    happenings: tuple[Happening, ...] = Field(default=(), max_length=1000)
+    cursor: str | None = Field(default=None, max_length=10_000)
+    """Handed back at the next look."""
+
+
+ModelProvider = Callable[[ModelRequest], ModelReply | Awaitable[ModelReply]]
+SearchProvider = Callable[[str, int], Sequence[SearchHit] | Awaitable[Sequence[SearchHit]]]
+CompactionProvider = Callable[[str], str | Awaitable[str | None] | None]
+Poller = Callable[[str | None], Polled | Awaitable[Polled]]
+Sender = Callable[[str, str], str | Awaitable[str]]
