@@ -1,0 +1,1 @@
+"""Third-party packages, installed without running any of their code."""
