@@ -67,6 +67,8 @@ class Manifest(Declared):
     """That entry point's `module:Class`."""
     version: Line
     description: Annotated[str, Field(max_length=500)] = ""
+    python: Annotated[str, Field(max_length=200)] = ""
+    """Its `requires-python`."""
     dependencies: Lines = ()
     adds: Adds = Field(default_factory=Adds)
     permissions: Permissions = Field(default_factory=Permissions)
