@@ -1,0 +1,1 @@
+"""What comes from a stranger is copied aside and scanned before anyone approves it."""
