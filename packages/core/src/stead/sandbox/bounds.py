@@ -11,22 +11,26 @@ import attrs
 
 from stead.home import HOME_MARKER, PROFILE_MARKER, locate_home
 from stead.sandbox.credentials import credential_paths, with_links_followed
+from stead.sandbox.runtimes import python_paths, system_paths
 from stead.sandbox.worktrees import commit_folders
 from stead_sdk import Confinement
 
 _MOST_FOLDERS = 500
 """How many folders of a workspace are searched for other homes, nearest first."""
+_NEVER_GRANTED = (Path("/proc"), Path("/dev"))
 
 
 @attrs.frozen
 class Bounds:
-    """A command reads all but `hidden`, and changes only `workspace` and `writable`."""
+    """A command reads `readable` but for `hidden`, and changes only `workspace` and `writable`."""
 
     workspace: Path
     writable: tuple[Path, ...] = ()
     hidden: frozenset[Path] = frozenset()
     repository: tuple[Path, ...] = ()
     """Those of `writable` that belong to a worktree's main repository."""
+    readable: tuple[Path, ...] | None = None
+    """None stands for the whole disk. One that lies inside a hidden path can still be read."""
 
     @classmethod
     def around(cls, workspace: Path, confinement: Confinement) -> Self:
@@ -37,6 +41,31 @@ class Bounds:
         repository = commit_folders(workspace, untrusted=(workspace, *granted))
         writable = tuple(path for path in granted + repository if not within(path, hidden))
         return cls(workspace, writable, frozenset(hidden), tuple(repository))
+
+    @classmethod
+    def only(
+        cls,
+        folder: Path,
+        confinement: Confinement,
+        *,
+        own: Sequence[Path] = (),
+        readable: Sequence[Path] = (),
+        writable: Sequence[Path] = (),
+    ) -> Self:
+        """Allow the system's libraries, Python and these paths. Only `own` may be in a hidden one.
+
+        The user's settings for commands add to what is hidden, and grant nothing.
+        """
+        folder = Path(os.path.realpath(folder))
+        others = (home for path in (*readable, *writable) for home in _other_homes(path))
+        secret = (*map(Path, confinement.hidden), locate_home(None, {}), *others)
+        hidden = with_links_followed((*secret, *credential_paths())) | {*_NEVER_GRANTED}
+        granted = [path for path in _outermost(folder, writable) if not within(path, hidden)]
+        roots = (folder, *granted)
+        named = _unmoved((*system_paths(), *readable), roots)
+        shown = [path for path in named if not within(path, hidden)]
+        shown += _unmoved((*python_paths(), *own), roots)
+        return cls(folder, tuple(granted), frozenset(hidden), readable=tuple(dict.fromkeys(shown)))
 
     @property
     def changeable(self) -> tuple[Path, ...]:
@@ -63,6 +92,17 @@ def _outermost(workspace: Path, paths: Sequence[Path]) -> list[Path]:
         target
         for path, target in real.items()
         if not any(within(Path(os.path.realpath(step)), roots) for step in path.parents)
+    ]
+
+
+def _unmoved(paths: Sequence[Path], changeable: Sequence[Path]) -> list[Path]:
+    """Resolve paths, but follow no link that an earlier process could have put on the way."""
+    real = {path: Path(os.path.realpath(path)) for path in paths if os.path.exists(path)}  # noqa: PTH110
+    return [
+        target
+        for path, target in real.items()
+        if target == path
+        or not any(within(Path(os.path.realpath(step)), changeable) for step in path.parents)
     ]
 
 

@@ -15,6 +15,7 @@ from typing import Protocol, Self
 
 import attrs
 
+from stead.sandbox.allowances import Allowance
 from stead.sandbox.launcher.descendants import process_ids
 
 assert sys.platform != "win32"
@@ -49,6 +50,8 @@ class Program:
     environment: Mapping[str, str]
     output: int
     input: int = subprocess.DEVNULL
+    allowance: Allowance | None = None
+    """It binds only a confined program."""
 
 
 class Family(Protocol):

@@ -38,6 +38,7 @@ _OF_A_FILE = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE
 
 # The rest of /dev holds raw disks and other people's terminals.
 _DEVICES = ("null", "zero", "full", "random", "urandom")
+_ABOUT_THE_MACHINE = ("/proc/cpuinfo", "/proc/meminfo")
 
 
 def abi() -> int:
@@ -59,7 +60,10 @@ def build_ruleset(bounds: Bounds, writable: list[str], version: int, owner: Exit
     wanted = struct.pack("QQQ", handled, 3 * (version >= TCP), 3 * (version >= SCOPES))
     ruleset = system_call(_CREATE_RULESET, wanted, len(wanted), 0)
     owner.callback(os.close, ruleset)
-    for path in _around(Path("/"), {*bounds.hidden, Path("/dev")}):
+    for root in (Path("/"),) if bounds.readable is None else bounds.readable:
+        for path in _around(root, {*bounds.hidden, Path("/dev")}):
+            _allow(ruleset, path, _READ)
+    for path in () if bounds.readable is None else _ABOUT_THE_MACHINE:
         _allow(ruleset, path, _READ)
     for path in (*writable, *(f"/dev/{name}" for name in _DEVICES)):
         rights = _WRITE_PLAINLY if within(Path(path), bounds.repository) else _WRITE

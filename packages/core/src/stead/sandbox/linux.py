@@ -32,7 +32,7 @@ from stead.sandbox.syscalls import ARCHITECTURES, numbers
 SYSTEM_PYTHON = Path("/usr/bin/python3")
 
 _PACKAGE = "stead.sandbox.launcher"
-_MODULES = ("kernel", "descendants", "removal", "caller", "metadata", "channels", "broker", "main")
+_MODULES = "kernel descendants rations removal caller metadata channels broker main"
 """Each imports only from those before it."""
 _BOOTSTRAP = """
 import marshal, sys
@@ -165,7 +165,8 @@ def _plan(program: Program, bounds: Bounds, scratch: Path, owner: ExitStack) -> 
         "scratch": os.fsencode(scratch),
         "writable": [os.fsencode(path) for path in writable],
         "ruleset": landlock.build_ruleset(bounds, writable, version, owner),
-        "filter": build_filter(machine, version),
+        "filter": build_filter(machine, version, rationed=program.allowance is not None),
+        "allowance": program.allowance and attrs.asdict(program.allowance),
         "numbers": numbers(machine),
     }
 
@@ -198,4 +199,5 @@ def _code(*, compiled: bool) -> list[tuple[str, object]]:
 @cache  # Read before the first command runs, and never again.
 def _sources() -> list[tuple[str, bytes]]:
     folder = files(_PACKAGE)
-    return [(f"{_PACKAGE}.{name}", (folder / f"{name}.py").read_bytes()) for name in _MODULES]
+    names = _MODULES.split()
+    return [(f"{_PACKAGE}.{name}", (folder / f"{name}.py").read_bytes()) for name in names]

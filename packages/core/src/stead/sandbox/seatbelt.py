@@ -11,6 +11,7 @@ import attrs
 assert sys.platform != "win32"
 # ruff: noqa: E402 - mypy must meet that line before imports that exist only there
 
+from stead.sandbox.allowances import Allowance
 from stead.sandbox.bounds import Bounds
 from stead.sandbox.families import Family, Program, Session
 from stead.sandbox.scratch import make_scratch, temp_variables
@@ -27,7 +28,7 @@ _BASE = """(version 1)
 (deny sysctl-read (sysctl-name-prefix "kern.procargs"))
 (allow ipc-posix-sem)
 (allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
-(allow file-read*)
+{reading}
 (deny file-read-data (subpath "/dev"))
 (allow file-read-data (literal "/dev/random") (literal "/dev/urandom"))
 (allow file-read-data file-write-data (literal "/dev/null") (literal "/dev/zero"))
@@ -35,6 +36,10 @@ _BASE = """(version 1)
 (allow system-socket (socket-domain AF_UNIX))
 (allow network-bind network-inbound (local unix-socket (subpath (param "TEMP"))))
 (allow network-outbound (remote unix-socket (subpath (param "TEMP"))))"""
+_READ_ALL = "(allow file-read*)"
+_READ_NAMED = '(allow file-read-metadata)\n(allow file-read-data (literal "/"))'
+"""The loader opens the root folder."""
+_SHOWN = "allow file-read*"
 _OPEN = "allow file-read* file-write*"
 _SHUT = "deny file-read-data file-read-xattr file-write*"
 
@@ -52,9 +57,19 @@ def start(program: Program, bounds: Bounds) -> Family:
     with ExitStack() as held:
         scratch = make_scratch(held)
         argv = [SANDBOX_EXEC, *_options(bounds, scratch / "tmp"), "--", *program.argv]
+        argv = [*_rationing(program.allowance), *argv]
         environment = {**program.environment, **temp_variables(scratch)}
         confined = attrs.evolve(program, argv=argv, environment=environment)
         return Session.start(confined, bounds.workspace, held)
+
+
+def _rationing(allowance: Allowance | None) -> list[str]:
+    """macOS enforces no limit on memory, and counts processes only by user."""
+    if allowance is None:
+        return []
+    limits = f"ulimit -c 0 -f {allowance.file_size // 1024} -n {allowance.open_files}"
+    script = f'{limits} && exec /usr/bin/nice -n {allowance.niceness} "$@"'
+    return ["/bin/bash", "-c", script, "bash"]
 
 
 def _options(bounds: Bounds, temp: Path) -> list[str]:
@@ -62,11 +77,15 @@ def _options(bounds: Bounds, temp: Path) -> list[str]:
     rules = _rules(bounds, temp)
     lines = [f'({verb} (subpath (param "P{n}")))' for n, (verb, _) in enumerate(rules)]
     values = [f"-DP{n}={path}" for n, (_, path) in enumerate(rules)]
-    return ["-p", "\n".join([_BASE, *lines]), f"-DTEMP={temp}", *values]
+    base = _BASE.format(reading=_READ_ALL if bounds.readable is None else _READ_NAMED)
+    return ["-p", "\n".join([base, *lines]), f"-DTEMP={temp}", *values]
 
 
 def _rules(bounds: Bounds, temp: Path) -> Sequence[tuple[str, Path]]:
     """Deeper paths come later and so win. What is exposed was approved, and is left open."""
     opened = [(_OPEN, path) for path in (*bounds.changeable, temp)]
     shut = [(_SHUT, path) for path in bounds.hidden if not path.is_relative_to(bounds.workspace)]
+    if bounds.readable is not None:
+        opened += [(_SHOWN, path) for path in bounds.readable]
+        shut = [rule for rule in shut if rule[1] != Path("/dev")]  # The base has seen to it.
     return sorted(opened + shut, key=lambda rule: (len(rule[1].parts), rule))

@@ -44,13 +44,14 @@ _ON_A_PROCESS = "prlimit64 sched_setaffinity sched_setparam sched_setscheduler s
 _SIGNALS = "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo"
 
 
-def build_filter(machine: str, version: int) -> bytes:
+def build_filter(machine: str, version: int, *, rationed: bool = False) -> bytes:
     """Assemble the filter for a processor and a Landlock ABI."""
     code = [_op(_LOAD, _ARCHITECTURE), _op(_IF_EQUAL, ARCHITECTURES[machine], yes=1), *_end(_KILL)]
     # This also shuts the x32 calls, whose numbers have a high bit set.
     code += [_op(_LOAD, _NUMBER), _op(_IF_ABOVE, NEWEST, no=1), *_fail(errno.ENOSYS)]
     known = numbers(machine)
-    for name, body in (_rules() | _stand_ins(version)).items():
+    rules = _rules() | _stand_ins(version) | (_rations() if rationed else {})
+    for name, body in rules.items():
         if (number := known[name]) is not None:
             code += [_op(_IF_EQUAL, number, no=len(body)), *body]
     return b"".join(code + _end(_ALLOW))
@@ -75,6 +76,16 @@ def _rules() -> dict[str, Code]:
         "openat": _opening(2, allow),
         **_each("link unlink", broker),
         **_each("linkat unlinkat", _when(0, [_AT_FDCWD], broker, allow)),
+    }
+
+
+def _rations() -> dict[str, Code]:
+    """RLIMIT_NPROC counts all of a user's processes and spares root, so the broker counts."""
+    broker = _end(_BROKER)
+    return {
+        **_each("fork vfork", broker),
+        "clone": _when(0, [0], broker, _fail(errno.EPERM), mask=_CLONE_NEWUSER),
+        "memfd_create": _fail(errno.ENOSYS),  # Its pages would count as nobody's memory.
     }
 
 

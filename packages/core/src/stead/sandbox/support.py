@@ -4,6 +4,7 @@ import sys
 from collections.abc import Collection
 from pathlib import Path
 
+from stead_sdk import SteadError
 from stead_sdk.data import Data
 
 
@@ -23,6 +24,16 @@ class SandboxStatus(Data):
 def status() -> SandboxStatus:
     """Say whether commands can be confined here. The first call runs a trial command."""
     return status_for(())
+
+
+def require_confinement(what: str) -> None:
+    """Refuse something that must never run unconfined, where it would have to."""
+    if not (found := status()).available:
+        raise SteadError(
+            f"{what} runs only in the sandbox, which is not available here: {found.reason}.",
+            code="confinement_unavailable",
+            next_step="Use Linux 5.19 or later with Landlock on, or macOS.",
+        )
 
 
 def status_for(writable: Collection[Path]) -> SandboxStatus:

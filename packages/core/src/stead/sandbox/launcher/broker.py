@@ -12,12 +12,16 @@ from stead.sandbox.launcher.channels import SHARED_MEMORY_CALLS, Channels
 from stead.sandbox.launcher.descendants import is_descendant, is_descendant_group
 from stead.sandbox.launcher.kernel import failure
 from stead.sandbox.launcher.metadata import CALLS, change_metadata
+from stead.sandbox.launcher.rations import count_tasks
 
 
 class Broker:
     """Serves one command."""
 
-    def __init__(self, names: dict[int, str], writable: list[bytes], scratch: bytes) -> None:
+    def __init__(
+        self, names: dict[int, str], writable: list[bytes], scratch: bytes, tasks: int
+    ) -> None:
+        self._tasks = tasks
         self._names = names
         self._writable = writable
         self._channels = Channels(scratch)
@@ -45,6 +49,10 @@ class Broker:
             return self._channels.share_memory(name, caller)
         if name == "connect":
             return self._channels.connect(caller)
+        if name in ("clone", "fork", "vfork"):
+            if count_tasks() >= self._tasks:
+                raise failure(errno.EAGAIN)
+            return None
         # The rest name a process in their first register, which cannot change under us.
         if not _is_ours(caller.integer(0)):
             raise failure(errno.ESRCH)

@@ -19,6 +19,7 @@ assert sys.platform == "linux"
 from stead.sandbox.launcher.broker import Broker
 from stead.sandbox.launcher.descendants import end_descendants
 from stead.sandbox.launcher.kernel import libc_call, system_call
+from stead.sandbox.launcher.rations import LOOK_MS, impose, is_over
 from stead.sandbox.launcher.removal import remove_tree
 
 TYPE_CHECKING = False
@@ -43,7 +44,7 @@ def launch(plan: Plan) -> NoReturn:
     except OSError as error:
         _give_up(plan, error)
     try:
-        status = _wait(command, plan["lifeline"])
+        status = _wait(command, plan["lifeline"], plan["allowance"])
     finally:
         end_descendants()
         remove_tree(os.fsdecode(plan["scratch"]))
@@ -57,7 +58,8 @@ def _start(plan: Plan) -> int:
     _set(_SUBREAPER, 1)
     _drop_capabilities()
     names = {number: name for name, number in plan["numbers"].items()}
-    broker = Broker(names, plan["writable"], plan["scratch"])
+    tasks = plan["allowance"]["tasks"] if plan["allowance"] else 0
+    broker = Broker(names, plan["writable"], plan["scratch"], tasks)
     ours, theirs = _socket.socketpair()
     if not (command := os.fork()):
         _become_command(plan, theirs)
@@ -75,6 +77,8 @@ def _become_command(plan: Plan, launcher: _socket.socket) -> NoReturn:
         _set(_PARENT_DEATH_SIGNAL, _signal.SIGKILL)
         for ignored_by_python in (_signal.SIGPIPE, _signal.SIGXFSZ):
             _signal.signal(ignored_by_python, _signal.SIG_DFL)
+        if plan["allowance"]:
+            impose(plan["allowance"])
         system_call(_RESTRICT_SELF, plan["ruleset"], 0)
         listener = struct.pack("i", _install_filter(plan))
         launcher.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, listener)])
@@ -111,7 +115,7 @@ def _serve(broker: Broker, listener: int) -> None:
         broker.serve(listener)
 
 
-def _wait(command: int, lifeline: int) -> int:
+def _wait(command: int, lifeline: int, allowance: dict[str, int] | None) -> int:
     """Reap orphans until the command ends, and return its status."""
     signals, alarm = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
     _signal.set_wakeup_fd(alarm, warn_on_full_buffer=False)
@@ -124,8 +128,11 @@ def _wait(command: int, lifeline: int) -> int:
         pid, status = os.waitpid(-1, os.WNOHANG)
         if pid == command:
             return status
-        if not pid and (lifeline in dict(waiting.poll()) or {*os.read(signals, 512)} & {*_ENDINGS}):
+        ready = dict(waiting.poll(0 if pid else allowance and LOOK_MS))
+        if lifeline in ready or (signals in ready and {*os.read(signals, 512)} & {*_ENDINGS}):
             return int(_signal.SIGKILL)
+        if allowance and is_over(allowance):
+            return int(_signal.SIGXCPU)
 
 
 def _exit_like(status: int) -> NoReturn:
