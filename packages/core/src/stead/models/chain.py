@@ -2,9 +2,9 @@
 
 import random
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 import attrs
 
@@ -15,6 +15,9 @@ from stead.models.base import TRANSIENT, Ability, Effort, Model, ModelError, Rep
 from stead.models.messages import Usage
 from stead_sdk import InvalidInput, SteadError
 from stead_sdk.data import Data
+
+if TYPE_CHECKING:
+    from stead.models.provided import Offer
 
 Purpose = Literal["compaction", "review", "advice", "reflection"]
 
@@ -61,6 +64,8 @@ class Roster:
         self._known: dict[str, Model] = {}
         self._pinned: dict[str, Model] = {}
         self._all: list[Model] = []
+        self._offers: Mapping[str, Offer] | None = None
+        """None until the plugins are set up."""
         self.fallback: Sequence[Model] = ()
         self.purposes: dict[str, Model] = {}
 
@@ -70,15 +75,42 @@ class Roster:
             raise InvalidInput(f"A model is a `provider:name` string or a Model, not {model!r}.")
         with self._lock:
             if isinstance(model, str):
-                model = self._known.get(model) or registry.resolve(
-                    model, self._environ, cache=self._cache, effort=self._effort
-                )
+                model = self._build(model)
             if shared:
                 self._known.setdefault(model.name, model)
             if model not in self._all:
                 self._all.append(model)
                 self._redactor.learn(real_keys(model.secrets))
             return model
+
+    def take_offers(self, offers: Mapping[str, "Offer"], wanted: Iterable[object]) -> None:
+        """Learn the plugins' providers, and check that the `wanted` names all have one."""
+        self._offers = offers
+        for each in wanted:
+            if isinstance(each, str):
+                self.adopt(each)
+
+    @property
+    def providers(self) -> list[str]:
+        """Those that plugins add."""
+        return list(self._offers or ())
+
+    def _build(self, name: str) -> Model:
+        known = self._known.get(name)
+        if not registry.left_to_plugins(name) or (known and not known.by_name):
+            return known or registry.resolve(
+                name, self._environ, cache=self._cache, effort=self._effort
+            )
+        from stead.models.provided import ProvidedModel
+
+        if self._offers is not None:
+            self._find_offer(name)
+        return known or ProvidedModel(name, self._find_offer)
+
+    def _find_offer(self, name: str) -> "Offer":
+        if offer := (self._offers or {}).get(name.partition(":")[0]):
+            return offer
+        raise registry.not_provided(name, self.providers)
 
     def assign(self, purpose: str, model: str | Model) -> None:
         """Give a purpose its own model."""
@@ -108,6 +140,13 @@ class Roster:
                 f"Session {session!r} uses the model object {choice.name}, which is missing here.",
                 code="session_incompatible",
                 next_step="Pass that model to Runtime, or switch with set_model or --model.",
+            )
+        prefix = choice.name.partition(":")[0]
+        if known is None and registry.left_to_plugins(choice.name) and prefix not in self.providers:
+            raise SteadError(
+                f"Session {session!r} uses {choice.name}, and no plugin here provides {prefix}.",
+                code="session_incompatible",
+                next_step="Add that plugin, or switch with set_model or --model.",
             )
         return known or self.adopt(choice.name)
 

@@ -1,7 +1,7 @@
 """From a name such as `openai:gpt-5` to a model."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from stead import models
@@ -43,9 +43,25 @@ def resolve(
             wire = getattr(models, provider.wire)
             model = wire(rest, provider=prefix, api_key=key, base_url=url, effort=effort)
     else:
-        raise unknown_provider(prefix, [*PROVIDERS, "local"])
+        raise not_provided(name)
     model.by_name = True
     return model
+
+
+def is_built_in(provider: str) -> bool:
+    """Whether a provider's name is taken, in any case."""
+    return provider.lower() in (*PROVIDERS, "local")
+
+
+def left_to_plugins(name: str) -> bool:
+    """Whether only a plugin could provide the model of this name."""
+    prefix, colon, _ = name.partition(":")
+    return bool(colon) and not is_built_in(prefix)
+
+
+def not_provided(name: str, added: Iterable[str] = ()) -> InvalidInput:
+    """The error for a model whose provider is neither built in nor among those `added`."""
+    return unknown_provider(name.partition(":")[0], [*PROVIDERS, "local", *added])
 
 
 def default_name(environ: Mapping[str, str]) -> str:

@@ -47,6 +47,7 @@ from stead_sdk.tools import name_of
 
 if TYPE_CHECKING:
     from stead.custody import Backup, Export
+    from stead.plugins.extensions import Extensions
     from stead.projects.registry import Projects
     from stead.search.hits import Hit
 
@@ -114,9 +115,11 @@ class Runtime:
         settings = load_settings(folder / "config.toml")
         environ, redactor = setup.choose_secrets(environ, folder, settings, secrets or {})
         roster = Roster(environ, self.home / ".models", settings.effort, redactor)
-        chosen = model or environ.get("STEAD_MODEL") or settings.model
-        self._model = roster.adopt(chosen or registry.default_name(environ))
-        setup.enlist(roster, settings, fallback, models or {})
+        chosen = model or environ.get("STEAD_MODEL") or None
+        self._model = roster.adopt(chosen or settings.model or registry.default_name(environ))
+        named = [chosen, *setup.enlist(roster, settings, fallback, models or {})]
+        if not plugins:  # Then a misspelt provider is refused before anything is written.
+            roster.take_offers({}, named)
         budget, approval_timeout = setup.choose_limits(settings, budget, approval_timeout)
         if policy is not None and not callable(policy):
             raise InvalidInput(f"policy must be a function of an Action, not {policy!r}.")
@@ -155,6 +158,7 @@ class Runtime:
             services.plugins.load(
                 tools, plugins, backstage, with_workspace=self.workspace is not None
             )
+            setup.admit_additions(services, named)
             if opened.rows(Query(UNSCRUBBED, limit=1)):
                 from stead.custody.erasure import try_to_finish_erasures
 
@@ -167,6 +171,13 @@ class Runtime:
     def projects(self) -> "Projects":
         """The named folders that sessions belong to."""
         return self._opener.projects
+
+    @property
+    def extensions(self) -> "Extensions":
+        """The commands, models, triggers and channels that plugins add."""
+        from stead.plugins.extensions import Extensions
+
+        return Extensions(self._services)
 
     def session(
         self,

@@ -3,9 +3,10 @@
 import logging
 import os
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from stead.home import (
     CATALOGUE,
@@ -27,6 +28,9 @@ from stead.store.faults import naming_faults
 from stead.store.protocol import Store
 from stead.store.sqlite import SqliteStore
 from stead_sdk import Confinement, InvalidInput
+
+if TYPE_CHECKING:
+    from stead.runtime.services import Services
 
 log = logging.getLogger("stead")
 
@@ -104,10 +108,10 @@ def enlist(
     settings: Settings,
     fallback: Sequence[str | Model] | None,
     purposes: Mapping[Purpose, str | Model],
-) -> None:
-    """Add the fallback models and those for each purpose."""
-    if isinstance(fallback, str | Model):
-        fallback = [fallback]
+) -> list[str | Model]:
+    """Add the fallback models and those for each purpose. Return those that no setting chose."""
+    if fallback is not None:
+        fallback = [fallback] if isinstance(fallback, str | Model) else [*fallback]
     roster.fallback = [
         roster.adopt(m) for m in (settings.fallback if fallback is None else fallback)
     ]
@@ -120,6 +124,25 @@ def enlist(
     for purpose, model in {**configured, **purposes}.items():
         if model is not None:
             roster.assign(purpose, model)
+    return [*(fallback or ()), *purposes.values()]
+
+
+def admit_additions(services: "Services", named: Iterable[object]) -> None:
+    """Put the plugins' models and channels to use, and check the models that were `named`.
+
+    Those from settings are not checked until they are called: a plugin that has gone must not
+    keep the user from their data, or from installing it again.
+    """
+    hosts, offers = services.plugins.hosts, {}
+    if any(host.models for host in hosts):
+        from stead.models.provided import gather_offers
+
+        offers = gather_offers(hosts)
+    services.models.take_offers(offers, named)
+    for host in (each for each in hosts if each.channels):
+        from stead.plugins.channels import add_send_commands
+
+        add_send_commands(host)
 
 
 def choose_limits(

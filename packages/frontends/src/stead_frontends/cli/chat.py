@@ -1,7 +1,8 @@
 """`chat`."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import attrs
 from rich.text import Text
@@ -13,7 +14,7 @@ from stead_frontends.cli.options import Exit, Setup
 from stead_frontends.cli.screen import Screen, columns
 from stead_frontends.cli.sessions import reload_session
 from stead_frontends.cli.tasks import entering, prepared
-from stead_frontends.cli.text import count
+from stead_frontends.cli.text import brief, count
 from stead_frontends.cli.turns import ENDED, Attendant, exit_code
 
 MAX_LINE = 4_000_004
@@ -81,10 +82,12 @@ class _Chat:
         """Act on a message, or with none resume. On a terminal no error ends the chat."""
         try:
             word, _, rest = (message or "").partition(" ")
+            if word.startswith("/") and word not in COMMANDS and self._call(word, rest.strip()):
+                return
             if word.startswith("/") and word[1:].isalpha():
                 self._obey(word, rest.strip())
             else:
-                self._send(message)
+                self._enter(partial(self._attend, message=message))
         except (SteadError, KeyboardInterrupt) as error:
             if not self.screen.interactive:
                 raise
@@ -93,13 +96,28 @@ class _Chat:
             else:
                 self.screen.note("Cancelled.")
 
-    def _send(self, message: str | None) -> None:
+    def _call(self, word: str, text: str) -> bool:
+        """Run a plugin's command, if that is what the word is."""
+        from stead_frontends.cli.slash import find_command, read_arguments
+
+        if (command := find_command(self.runtime.extensions.commands(), word)) is None:
+            return False
+        name, arguments = command.name, read_arguments(command, text)
+
+        def call(session: Session) -> None:
+            session.call_sync(name, arguments, data_class=self.setup.data_class)
+            self._attend(session, None)
+
+        self._enter(call)
+        return True
+
+    def _enter(self, act: Callable[[Session], None]) -> None:
         if self.session is not None:
-            return self._attend(self.session, message)
+            return act(self.session)
         with entering(self.screen, self.runtime, self.setup) as session:
             self.session = session
             try:
-                return self._attend(session, message)
+                return act(session)
             except InvalidInput:
                 self.session = None
                 raise
@@ -116,7 +134,7 @@ class _Chat:
         if command not in COMMANDS:
             raise InvalidInput(f"There is no command {command}.", next_step="/help lists them.")
         if command == "/help":
-            screen.tell(*columns([[(name, "cyan"), (text, "")] for name, text in COMMANDS.items()]))
+            self._show_help()
         elif command == "/model":
             self._switch(argument or None)
             chosen = session.info().model if session else self.setup.model
@@ -157,6 +175,13 @@ class _Chat:
             cut = session.compact_sync()
         return "The history is now a summary." if cut else "There is nothing to compact."
 
+    def _show_help(self) -> None:
+        from stead_frontends.cli.slash import spelling
+
+        added = self.runtime.extensions.commands()
+        listed = COMMANDS | {spelling(each, COMMANDS): brief(each.description) for each in added}
+        self.screen.tell(*columns([[(name, "cyan"), (text, "")] for name, text in listed.items()]))
+
     def _show_grants(self) -> None:
         from stead_frontends.cli.grants import describe_grants
 
@@ -172,7 +197,9 @@ class _Chat:
             self.session.set_model(model)
         elif model is not None:
             # Only a runtime can say whether a name is good, and there is no session to ask yet.
-            Runtime(model, home=self.runtime.home, profile=self.runtime.profile).close()
+            provider, colon, _ = model.partition(":")
+            if not (colon and provider in self.runtime.extensions.models()):
+                Runtime(model, home=self.runtime.home, profile=self.runtime.profile).close()
             self.setup = attrs.evolve(self.setup, model=model)
 
 
