@@ -27,7 +27,8 @@ class Link(Protocol):
         """Begin a request, from any thread. Cancelling the future withdraws it."""
 
 
-def _no_link(verb: Verb, request: Json, /) -> Future[Any]:
+def no_link(verb: Verb, request: Json, /) -> Future[Any]:
+    """The link of a hook, which has none."""
     raise ToolError("Only a tool that is running can call tools or ask the user.")
 
 
@@ -61,7 +62,7 @@ class ToolContext:
     """The user's settings for any process that the tool confines."""
     may_read: Callable[[Path], bool] = attrs.field(default=lambda path: True, repr=False)
     """Whether the policy lets this call read a file that it comes across but did not name."""
-    link: Link = attrs.field(default=_no_link, repr=False)
+    link: Link = attrs.field(default=no_link, repr=False)
     """What the methods below go through. The runtime or the test kit sets it."""
 
     async def call(self, tool: str, arguments: Json | None = None) -> Any:

@@ -82,7 +82,8 @@ class Host(Protocol):
     def add_instructions(self, text: str | InstructionsProvider) -> None:
         """Add text to the system prompt of the sessions that open from now on.
 
-        A provider is asked once for each snapshot, and is given `owner` and `window`.
+        A provider is asked once for each snapshot, and is given `owner`, `window`, `workspace`
+        and the `root` of its project.
         """
 
     def add_context(self, provider: ContextProvider) -> None:

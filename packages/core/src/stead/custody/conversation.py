@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from stead.clock import Clock
+from stead.gate.facts import ToolRequested
 from stead.gate.policy import Action
 from stead.ledger.facts import Fact
 from stead.ledger.journal import Journal
@@ -120,6 +121,8 @@ def _said(state: SessionState, fact: Fact) -> Iterable[tuple[str, Sequence[Part]
             return [("context", fact.context)]
         case facts.ModelReplied():
             return [("assistant", fact.parts)]
+        case ToolRequested():
+            return [("assistant", [fact.call])]
         case facts.Compacted():
             return [("summary", [fact.summary])]
         case facts.Noted():

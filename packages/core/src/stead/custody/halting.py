@@ -65,7 +65,7 @@ def _stop(state: SessionState, why: str) -> Iterator[Fact]:
         return
     if not active.cancelling:
         yield CancelRequested(turn=active.id)
-    yield from _give_up(active.batch, why)
+    yield from _give_up([*active.nested, *active.batch], why)
     while isinstance(command := decide(state, Setting()), Record):
         yield from command.facts
 

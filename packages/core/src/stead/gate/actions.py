@@ -6,6 +6,7 @@ Invariants:
 - An approval leads back to `proposed`, so the gate is passed again. Nothing else does.
 - A review never leads to a run.
 - A model decides only what a person has delegated, in time, and never what is for people only.
+- An action that has changed something through a call of its own is never repeated.
 - `done` is final.
 """
 
@@ -23,7 +24,7 @@ Phase = Literal["proposed", "waiting", "settled", "running", "unknown", "done"]
 
 Move = Literal[
     "ask_approval", "ask_question", "ask_review", "approve", "settle",
-    "start", "repeat", "reconcile", "interrupt", "finish", "abandon_read", "annotate", "illegal",
+    "start", "repeat", "reconcile", "interrupt", "finish", "abandon", "annotate", "illegal",
 ]  # fmt: skip
 
 MOVES: dict[tuple[Phase, Move], Phase] = {
@@ -36,7 +37,7 @@ MOVES: dict[tuple[Phase, Move], Phase] = {
     ("unknown", "repeat"): "running",
     ("unknown", "reconcile"): "running",
     ("unknown", "ask_review"): "waiting",
-    ("unknown", "abandon_read"): "done",
+    ("unknown", "abandon"): "done",
     ("waiting", "annotate"): "waiting",
     ("waiting", "approve"): "proposed",
     ("waiting", "settle"): "settled",
@@ -49,7 +50,7 @@ ASKS: dict[facts.ItemKind, Move] = {
 }
 DECISIONS = {
     "approval": ("approved", "rejected", "expired", "voided"),
-    "question": ("answered", "rejected", "voided"),
+    "question": ("answered", "rejected", "expired", "voided"),
     "review": ("happened", "not_happened", "unknown"),
 }
 
@@ -114,6 +115,11 @@ class ActionState:
     """An undo has dealt with it, as far as it could."""
     undone: bool = False
     """All of it was taken back."""
+    alias: str | None = None
+    """The fixed tool through which the model called it."""
+    parent: "ActionState | None" = attrs.field(default=None, eq=False, repr=False)
+    """The running action that called it."""
+    children: list["ActionState"] = attrs.field(factory=list, repr=False)
     judged: Json | None = attrs.field(default=None, eq=False, repr=False)
     """The very values that the gate has just let through. They are never stored."""
 
@@ -157,6 +163,8 @@ class ActionState:
         """The class of what it read."""
         if self.finished and self.finished.private:
             return "private"
+        if self.children and any(each.data_class == "private" for each in self.children):
+            return "private"
         return (self.started and self.started.data_class) or "internal"
 
     @property
@@ -176,7 +184,18 @@ class ActionState:
     def repeatable(self) -> bool:
         """Whether it was safe to repeat when it started."""
         safe = self.was_read or (self.started is not None and self.started.idempotent)
-        return safe and not self.outdated
+        acted = any(each.started and not each.was_read for each in self.children)
+        return safe and not (self.outdated or self.composite or acted or self.parent)
+
+    @property
+    def composite(self) -> bool:
+        """Whether all that it did is in its children."""
+        return bool(self.started and self.started.composite)
+
+    @property
+    def ancestors(self) -> "list[ActionState]":
+        """The actions that it runs inside, innermost first."""
+        return [] if self.parent is None else [self.parent, *self.parent.ancestors]
 
 
 def apply_to_action(action: ActionState, fact: facts.ActionFact, stamp: Stamp) -> None:
@@ -196,7 +215,7 @@ def _move(action: ActionState, fact: facts.ActionFact, stamp: Stamp) -> Move:
         case facts.ToolStarted() if not action.outdated:
             return "repeat" if unknown and action.repeatable else "start"
         case facts.ToolFinished():
-            return "abandon_read" if unknown and action.was_read else "finish"
+            return "abandon" if unknown and (action.was_read or action.composite) else "finish"
         case facts.ToolInterrupted():
             return "interrupt"
         case facts.ToolReconciling() if not action.reconciled:

@@ -36,6 +36,10 @@ class Raised(Exception):
     """Carries whatever a tool raised, SystemExit included, past the event loop."""
 
 
+class CutOff(Exception):
+    """Raised by a tool whose work was done elsewhere, and lost before it could say how it ended."""
+
+
 def enclosing() -> list[tuple[str, str]]:
     """The stream and id of each running action that this code is inside, outermost first."""
     return [(frame.stream, frame.action) for frame in _frames.get() if frame.live]

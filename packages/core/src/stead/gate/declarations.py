@@ -1,5 +1,7 @@
 """What a tool declares, frozen, and how that holds up against the code of a later deploy."""
 
+import hashlib
+import json
 from typing import Any
 
 from pydantic_core import from_json, to_json
@@ -40,6 +42,14 @@ def declare(tool: Tool[..., Any], redactor: Redactor) -> Declaration:
         version=tool.version,
         **redactor.json(from_json(to_json(declared, inf_nan_mode="null"))),
     )
+
+
+def declare_listed(tool: Tool[..., Any], redactor: Redactor) -> Declaration:
+    """Declare a tool that no snapshot holds. Its version then stands for its schema too."""
+    declared = declare(tool, redactor)
+    shape = json.dumps(_shape(declared.parameters), sort_keys=True).encode()
+    version = f"{declared.version or ''}#{hashlib.sha256(shape).hexdigest()[:16]}"
+    return declared.model_copy(update={"version": version})
 
 
 def find_change(frozen: Declaration, current: Declaration | None) -> str | None:

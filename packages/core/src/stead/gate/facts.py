@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import ClassVar, Literal
 
 from stead.ledger.facts import Actor, Fact
-from stead.models.messages import RUNTIME, Origin, Status, Usage
+from stead.models.messages import RUNTIME, Call, Media, Origin, Status, Usage
 from stead_sdk import Question
 from stead_sdk.data import Data, Json
 from stead_sdk.effects import DataClass, Effect
@@ -32,6 +32,17 @@ class ActionFact(Fact):
     action: str
 
 
+class ToolRequested(ActionFact):
+    """A running tool calls another."""
+
+    TYPE = "tool.requested"
+
+    parent: str
+    call: Call
+    private: bool | None = None
+    """The caller has had private data."""
+
+
 class ToolStarted(ActionFact):
     """The intent. It is on disk before the tool runs, with what was declared at that moment."""
 
@@ -56,6 +67,8 @@ class ToolStarted(ActionFact):
     has_undo: bool | None = None
     lasting: str | None = None
     """What undo cannot take back."""
+    composite: bool | None = None
+    """It does nothing but call other tools."""
 
 
 class ToolFinished(ActionFact):
@@ -83,6 +96,8 @@ class ToolFinished(ActionFact):
     """The tool came across private data as it ran."""
     withheld: str | None = None
     """Why the model is not shown the output."""
+    files: tuple[Media, ...] | None = None
+    """Kept as evidence."""
 
     @property
     def shown(self) -> str:
@@ -93,7 +108,7 @@ class ToolFinished(ActionFact):
         return f"{text}\n\n[{self.note}]" if self.note else text
 
     def blobs(self) -> Iterable[str | None]:
-        return (self.blob,)
+        return (self.blob, *(each.blob for each in self.files or ()))
 
     @property
     def shown_blob(self) -> str | None:
@@ -154,6 +169,10 @@ class ItemOpened(ActionFact):
     """Private data may be behind the call, or in these words."""
     deferred: bool = False
     """The conversation goes on without it."""
+    version: str | None = None
+    """Of the tool. An approval holds for no other."""
+    held_by: str | None = None
+    """The running tool that waits for the decision."""
 
 
 class ItemDecided(ActionFact):

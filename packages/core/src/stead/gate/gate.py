@@ -44,9 +44,7 @@ class Gate:
         policy again just before it starts, and so is a repeat.
         """
         ruling = await self._rule(action, exposure)
-        if action.phase == "unknown" and not (
-            isinstance(ruling, ToolStarted) and (ruling.effect == "read" or ruling.idempotent)
-        ):
+        if action.phase == "unknown" and not _repeats_safely(action, ruling):
             # It may have happened already, so a refusal must not be reported as "did not run".
             return open_review(action)
         return ruling
@@ -76,6 +74,8 @@ class Gate:
         if (item := proposal.action.approval) is None or item.decided is None:
             return None
         shown, now = item.opened, judged.explanation
+        if shown.version not in (None, proposal.declared.version):
+            return None
         graver = (
             EFFECTS.index(now.effect) > EFFECTS.index(shown.effect)
             or not set(proposal.declared.outbound) <= set(shown.outbound)
@@ -97,7 +97,7 @@ class Gate:
         scope = None if human_only else Scope.exactly(subject)
         if scope and said.data_class == "private":
             scope = scope.model_copy(update={"data_class": DATA_CLASSES})
-        defer = self.examiner.tools[subject.tool].defer
+        defer = proposal.tool.defer
         return open_item(
             action,
             "approval",
@@ -113,7 +113,7 @@ class Gate:
             paths=self._paths(subject),
             scope=scope and self.redactor.json(scope.model_dump(mode="json", exclude_none=True)),
             private=proposal.private or said.data_class == "private" or None,
-            deferred=defer and action.for_model and not action.deferred,
+            deferred=defer and action.for_model and not (action.deferred or action.parent),
         )
 
     def _intent(
@@ -140,13 +140,21 @@ class Gate:
             data_class=None if judged.reads == "internal" else judged.reads,
             paths=tuple(self.redactor.text(str(path)) for path in dict.fromkeys(named)) or None,
             writes=tuple(writes) or None,
-            has_undo=self.examiner.tools[declared.name].undo is not None or None,
+            has_undo=proposal.tool.undo is not None or None,
             lasting=self.redactor.text(lasting)[:500] or None,
+            composite=proposal.tool.composite or None,
         )
 
     def _paths(self, subject: Subject) -> tuple[str, ...]:
         paths = dict.fromkeys(subject.reads + subject.writes)
         return tuple(self.redactor.text(str(path)) for path in paths)
+
+
+def _repeats_safely(action: ActionState, ruling: Ruling) -> bool:
+    if not isinstance(ruling, ToolStarted) or action.started is None:
+        return False
+    same = ruling.version == action.started.version
+    return (ruling.effect == "read" and (same or action.was_read)) or (ruling.idempotent and same)
 
 
 def _written(edited: Json, shown: Json, workspace: Path | None) -> Iterator[str]:

@@ -112,6 +112,7 @@ class Judge:
             status="proposed",
             destinations=subject.destinations,
             data_class=subject.data_class,
+            parent=proposal.action.parent.id if proposal.action.parent else None,
         )
         try:
             returned = self.policy(action)

@@ -1,5 +1,7 @@
 """What the model and the person are told about an action that did not simply run."""
 
+import json
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any, Literal
 
@@ -9,12 +11,15 @@ from stead.gate.actions import ActionState, ItemState
 from stead.gate.declarations import Declaration
 from stead.gate.facts import ItemKind, ItemOpened, Resolution, ToolFinished, ToolStarted
 from stead.models.messages import USER, Origin, Status
+from stead.store.blobs import Blobs
 from stead_sdk.data import Json
 
 CRASHED = (
     "The run ended before the outcome was recorded. "
     "Work that it handed to another process or service may still be running."
 )
+
+MAX_LISTED = 30
 
 _RESOLVED: dict[str, tuple[Status, str]] = {
     "happened": ("ok", "found that it happened. Its output was lost. Do not do it again."),
@@ -33,6 +38,43 @@ def abandoned_read(action: ActionState) -> ToolFinished:
     return ToolFinished(action=action.id, status="skipped", text="Cut off (skipped). No result.")
 
 
+def abandoned_composite(action: ActionState) -> ToolFinished:
+    """End a composite action that was cut off. Its children say all that it did."""
+    text = (
+        "It was interrupted, and will not be run again. What it held in memory, such as "
+        f"variables, is gone. {account_of(action)}"
+    )
+    return ToolFinished(
+        action=action.id, status="failed", text=text, partial=True, origin=tool_origin(action)
+    )
+
+
+def account_of(action: ActionState) -> str:
+    """Say how an action's own calls ended. If there were many, reads are only counted."""
+    calls = action.children
+    if not calls:
+        return "It had called no tool."
+    counts = ", ".join(f"{n} {status}" for status, n in Counter(c.status for c in calls).items())
+    listed = [
+        f"{number}. {each.call.name} {to_json(each.arguments).decode()[:200]}: {each.status}"
+        for number, each in enumerate(calls, 1)
+        if len(calls) <= MAX_LISTED or not (each.was_read and each.status == "ok")
+    ]
+    if len(listed) > MAX_LISTED:
+        listed[5 : 5 - MAX_LISTED] = [f"({len(listed) - MAX_LISTED} more)"]
+    advice = "Do not repeat those that are ok or unknown."
+    return "\n".join([f"Its calls ({counts}):", *listed, advice])
+
+
+def whole_result(done: ToolFinished, blobs: Blobs) -> tuple[str, Any]:
+    """Return all of an output, as text and as the value that the tool returned."""
+    text = blobs.get(done.blob).decode() if done.blob else done.text
+    try:
+        return text, json.loads(text) if done.format == "json" else text
+    except (ValueError, RecursionError):
+        return text, text  # It was cut at the size limit, or a secret in it was redacted.
+
+
 def open_item(
     action: ActionState,
     kind: ItemKind,
@@ -49,6 +91,7 @@ def open_item(
         kind=kind,
         tool=action.call.name,
         outbound=declared.outbound or (),
+        version=declared.version,
         reason=reason,
         **terms,
     )
@@ -104,6 +147,9 @@ def settled(action: ActionState, item: ItemState) -> ToolFinished:
         case "rejected" | "voided" if item.opened.kind == "question":
             text = f"The questions were not answered. {note or ''}".strip()
             return ToolFinished(action=action.id, status="rejected", text=text)
+        case "expired" if item.opened.kind == "question":
+            text = "Nobody answered in time."
+            return ToolFinished(action=action.id, status="expired", text=text)
         case "rejected":
             why = f"Their reason: {note}" if note else "Do not try it again unasked."
             who = "The user's delegate" if item.by_delegate else "A person"

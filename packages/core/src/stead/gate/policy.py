@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Literal
 
 from stead.gate.terms import Decision, Verdict
-from stead.models.messages import Status
+from stead.models.messages import Media, Status
 from stead_sdk.data import Data, Json
 from stead_sdk.effects import DataClass, Effect
 
@@ -37,6 +37,10 @@ class Action(Data):
     changed: tuple[str, ...] = ()
     """The first 50 paths that it was seen to change."""
     undone: bool = False
+    parent: str | None = None
+    """The id of the action that called it, such as a script."""
+    files: tuple[Media, ...] = ()
+    """What came with its result. `Ledger.blob` reads each."""
 
 
 class Explanation(Decision):

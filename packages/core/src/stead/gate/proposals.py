@@ -1,7 +1,7 @@
 """From a call to all that the gate needs to know about it."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +15,7 @@ from stead.gate.actions import ActionState
 from stead.gate.calling import Raised, call_hook
 from stead.gate.declarations import Declaration
 from stead.gate.terms import Subject
+from stead.gate.toolbox import Toolbox
 from stead.labels import following
 from stead.ledger.redaction import MARKER, storable
 from stead_sdk import Footprint, Tool, ToolContext, ToolError
@@ -35,6 +36,7 @@ class Proposal:
     """A valid call."""
 
     action: ActionState
+    tool: Tool[..., Any]
     declared: Declaration
     subject: Subject
     footprint: Footprint | None
@@ -49,16 +51,18 @@ class Examiner:
     """Validates the calls of one session, and asks their tools what they would touch."""
 
     stream: str
-    declarations: Mapping[str, Declaration]
-    tools: Mapping[str, Tool[..., Any]]
+    toolbox: Toolbox
     context: Callable[[ActionState], ToolContext]
     workspace: Path | None
     threads: Executor
 
     async def examine(self, action: ActionState) -> Proposal:
         """Raise `Invalid`, or a `ToolError` if the tool can tell already that it would fail."""
+        if not await self.toolbox.find(action):
+            raise Invalid(self.toolbox.why_missing(action))
+        name = action.call.name
+        declared, tool = self.toolbox.declarations[name], self.toolbox.tools[name]
         values, arguments = self._as_approved(action, *self._validate(action))
-        declared, tool = self.declarations[action.call.name], self.tools[action.call.name]
         subject = Subject(
             tool=declared.name,
             effect=declared.effect,
@@ -74,13 +78,10 @@ class Examiner:
             subject = attrs.evolve(subject, destinations=declared.outbound)
         if len(subject.destinations + subject.reads + subject.writes) > MAX_NAMED:
             raise Invalid(f"A call names at most {MAX_NAMED:,} paths and destinations.")
-        return Proposal(action, declared, subject, footprint, values, private)
+        return Proposal(action, tool, declared, subject, footprint, values, private)
 
     def _validate(self, action: ActionState) -> tuple[Json, Json]:
         name = action.call.name
-        if name not in self.declarations:
-            known = ", ".join(self.declarations)[:2000] or "none"
-            raise Invalid(f"There is no tool named {name!r}. The tools are: {known}.")
         if action.call.malformed:
             raise Invalid(f"The arguments could not be read: {action.call.malformed}.")
         if marker := MARKER.search(to_json(action.arguments).decode()):
@@ -101,7 +102,7 @@ class Examiner:
     def _parse(self, name: str, given: Json) -> tuple[Json, Json]:
         """Return some arguments as the tool's own values, and as JSON."""
         try:
-            values = self.tools[name].signature.parse(given)
+            values = self.toolbox.tools[name].signature.parse(given)
             return values, to_jsonable_python(values, fallback=repr, inf_nan_mode="strings")
         except ValidationError as error:
             raise Invalid(f"The arguments are not valid: {explain(error)}.") from error

@@ -1,6 +1,6 @@
 """Running an action whose intent is on disk, and saying truthfully how it ended."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import partial
 from typing import Any, get_args
@@ -9,7 +9,8 @@ import attrs
 from pydantic_core import to_json
 
 from stead.gate.actions import ActionState
-from stead.gate.calling import Raised, call_hook, call_tool, in_thread
+from stead.gate.calling import CutOff, Raised, call_hook, call_tool, in_thread
+from stead.gate.evidence import keep_file, redact_observations
 from stead.gate.facts import Changed, ItemOpened, Resolution, ToolFinished, ToolInterrupted
 from stead.gate.outcomes import edit_note, open_item, resolved, tool_origin
 from stead.gate.previews import preview
@@ -20,13 +21,16 @@ from stead.store.blobs import Blobs
 from stead.store.faults import StoreError
 from stead_sdk import (
     Ask,
+    CallFailed,
     FailedResult,
+    File,
     Passage,
     SearchResults,
     SteadError,
     Tool,
     ToolContext,
     ToolError,
+    WithFiles,
 )
 from stead_sdk.data import Json
 from stead_sdk.effects import DataClass
@@ -97,9 +101,11 @@ class Runner:
             value = await call_tool(lambda: call, self.stream, action.id, self.threads)
         except Raised as raised:
             error = raised.args[0]
-            grave = action.started.effect in ("irreversible", "payment")
+            grave = action.started.effect in ("irreversible", "payment") and not action.composite
             if grave and not isinstance(error, ToolError):
                 return self._doubt(action, f"The tool raised {_describe(error)}")
+            if isinstance(error, CutOff) and not harmless:
+                return self._doubt(action, str(error))
             harmless |= isinstance(error, ToolError)
             value = FailedResult(text=storable(f"Error: {_describe(error)}"))
         return await self._returned(action, value, context, harmless=harmless)
@@ -112,12 +118,16 @@ class Runner:
             text = "\n\n".join(each.text for each in value)
             found = await self._finish(action, "ok", text, context.result_limit)
             refs = tuple(each.ref for each in value if each.ref) or None
-            origin = tool_origin(action).model_copy(update={"refs": refs})
+            seen = redact_observations(value, self.redactor)
+            origin = tool_origin(action).model_copy(update={"refs": refs, "observations": seen})
             return found.model_copy(update={"origin": origin})
         if isinstance(value, SearchResults):
             found = await self._finish(action, "ok", value.text, context.result_limit)
             links = tuple(self.redactor.text(link) for link in value.links if len(link) <= MAX_LINK)
             return found.model_copy(update={"links": links})
+        if isinstance(value, WithFiles):
+            found = await self._finish(action, "ok", value.text, context.result_limit)
+            return found.model_copy(update=await self._keep(action, value.files))
         if isinstance(value, Warned):
             found = await self._finish(action, "ok", value.text, context.result_limit)
             changed = Changed(count=0, warnings=tuple(map(self.redactor.text, value.warnings)))
@@ -171,6 +181,16 @@ class Runner:
             format="json" if is_json else None,
         )
 
+    async def _keep(self, action: ActionState, files: Sequence[File]) -> Json:
+        keep = partial(
+            keep_file, origin=tool_origin(action), blobs=self.blobs, redactor=self.redactor
+        )
+        try:
+            return {"files": await in_thread(lambda: tuple(map(keep, files)), self.threads) or None}
+        except StoreError as error:
+            note = f"{edit_note(action) or ''} Its files could not be kept: {error.code}."
+            return {"note": note.lstrip()}
+
     async def _shorten(
         self, text: str, limit: int, *, is_json: bool
     ) -> tuple[bool, str, str | None]:
@@ -194,7 +214,11 @@ def _serialise(value: Any) -> tuple[str, bool]:
 
 def _describe(error: BaseException) -> str:
     words = _attempt(str, error)
-    return words if isinstance(error, ToolError) else f"{type(error).__name__}: {words}"
+    return (
+        words
+        if isinstance(error, ToolError | CutOff | CallFailed)
+        else f"{type(error).__name__}: {words}"
+    )
 
 
 def _attempt(render: Callable[[Any], str], value: Any) -> str:

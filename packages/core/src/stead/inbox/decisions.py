@@ -48,7 +48,7 @@ class GrantTerms:
         usual = {k: v for k, v in (item.scope or {}).items() if k in ("tool", "data_class")}
         scope = read_scope({"tool": item.tool} | usual | (given or {}))
         with services.journal(stream) as journal:
-            snapshot = journal.state.snapshot
+            snapshot, asked = journal.state.snapshot, journal.state.actions[item.action].items
         return services.grants._draft(
             scope,
             self.expires,
@@ -58,7 +58,7 @@ class GrantTerms:
             item=item.id,
             made_in=stream,
             effect=item.effect,
-            version=next((each.version for each in snapshot.tools if each.name == item.tool), None),
+            version=next(each.opened.version for each in asked if each.opened.item == item.id),
             workspace=snapshot.workspace if item.paths else None,
         )
 
@@ -124,6 +124,7 @@ def _check_arguments(state: SessionState, fact: ItemDecided) -> None:
     action = state.actions[fact.action]
     if state.turns[action.turn].accepted.undo:
         raise InvalidInput("The arguments of an undo cannot be edited.", code="invalid_arguments")
-    schema = next(t.parameters for t in state.snapshot.tools if t.name == action.call.name)
+    # A catalogue's tool has no schema here. The gate checks the new arguments in any case.
+    schema = next((t.parameters for t in state.snapshot.tools if t.name == action.call.name), {})
     if mismatch := find_mismatch(fact.arguments, schema):
         raise InvalidInput(f"The arguments are not valid: {mismatch}.", code="invalid_arguments")

@@ -57,6 +57,8 @@ class InboxItem(Data):
     delegated_until: datetime | None = None
     grant: str | None = None
     """The id of the grant that was made with its approval."""
+    held_by: str | None = None
+    """A running tool, such as a script, waits for it, and only while its process lives."""
 
 
 def show_item(item: ItemState, session: str, owner: str | None) -> InboxItem:

@@ -29,6 +29,8 @@ class Journal(Generic[S]):
 
     state: S
     head: Head
+    taken = False
+    """Something that outlives its borrower has it, so it must not be lent again."""
     _summary: Row | None
     """The summary row as last written from here. A failed commit forgets it with the rest."""
     _facts: list[Fact]

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, NoReturn
 from pydantic import Field
 
 from stead_sdk.data import Data, Json
+from stead_sdk.passages import Observation
 
 MAX_ARGUMENT_DEPTH = 64
 MAX_ARGUMENT_CHARS = 4_000_000
@@ -22,6 +23,8 @@ class Origin(Data):
     """Someone other than the user, the program or the model may have written it."""
     refs: tuple[str, ...] | None = None
     """The stored things that it holds, or that a reply cites or a summary was made from."""
+    observations: tuple[Observation, ...] | None = None
+    """What its dynamic fragments gave."""
 
 
 USER = Origin(source="user", untrusted=False)

@@ -4,21 +4,25 @@ import copy
 import inspect
 import logging
 import threading
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import anyio
 
 from stead.gate.declarations import Declaration, declare
+from stead.gate.evidence import redact_observations
 from stead.gate.previews import PAGER
 from stead.labels import following
 from stead.ledger.redaction import Redactor
 from stead.limits import MAX_TEXT, check_list
 from stead.models import registry
 from stead.models.messages import Origin, Text
+from stead.plugins.catalogs import Catalogs
 from stead.plugins.hosting import NAME, Grounds, InProcessHost, as_tool, invalid
 from stead.plugins.pager import read_result
 from stead.runtime.backstage import Backstage, Resident
+from stead.sessions.snapshot import Snapshot
 from stead.sessions.state import SessionState, TurnState
 from stead.sessions.withdrawing import held
 from stead.store.protocol import Store
@@ -49,6 +53,8 @@ class Plugins:
         self._workspace: InProcessHost | None = None
         self._declared: dict[Tool[..., Any], Declaration] = {}
         self._pager = tool(read_result, effect="read", name=PAGER)
+        self._finder: list[Tool[..., Any]] = []
+        self.catalogs = Catalogs(self.known_to, redactor)
 
     def load(
         self,
@@ -63,25 +69,22 @@ class Plugins:
             InProcessHost("", self._grounds, [*map(as_tool, check_list(tools, "tools"))])
         )
         for plugin in check_list(plugins, "plugins"):
-            self._hosts.append(host := self._set_up(plugin, backstage))
-            for guest in host.lodging.guests:
-                try:
-                    self._hosts.append(self._set_up(guest, backstage))
-                except Exception as error:  # noqa: BLE001 (the user must be able to remove it)
-                    log.error(
-                        "Plugin %s was left out: %s", guest.name, self._redactor.text(str(error))
-                    )
-        names = [PAGER]
+            self._hosts.append(self._set_up(plugin, backstage))
+        taken = {PAGER}
         for host in self._active(with_workspace):
-            for each in (*host.tools, *host.lodging.tools):
-                if each.name in names:
-                    raise invalid(f"Two tools are named {each.name}. Give one another name=.")
-                names.append(each.name)
+            self._claim_names(host, taken)
+        for guest in [each for host in self._hosts for each in host.lodging.guests]:
+            try:
+                self._claim_names(host := self._set_up(guest, backstage), taken)
+                self._hosts.append(host)
+            except Exception as error:  # noqa: BLE001 (the user must be able to remove it)
+                log.error("Plugin %s was left out: %s", guest.name, self._redactor.text(str(error)))
 
     def tools(self, workspace: str | None) -> dict[str, Tool[..., Any]]:
         """The tools for a session. One that remembers a workspace gets its tools in any runtime."""
         hosts = self._active(workspace is not None)
         tools = {t.name: t for host in hosts for t in (*host.tools, *host.lodging.tools)}
+        tools |= {each.name: each for each in self._finder}
         return {**tools, PAGER: self._pager} if tools else {}
 
     def declarations(self, workspace: str | None) -> dict[str, Declaration]:
@@ -98,17 +101,29 @@ class Plugins:
         return [each for name, each in self.declarations(workspace).items() if name not in own]
 
     def instructions(
-        self, workspace: str | None, owner: str | None, window: Callable[[], int | None]
+        self,
+        workspace: str | None,
+        root: str | None,
+        owner: str | None,
+        window: Callable[[], int | None],
     ) -> list[Passage]:
         """The plugins' part of the system prompt. A provider that fails stops the session opening.
 
-        That text goes to any model that the session comes to use, so it is never private.
+        An installed plugin's is only left out. That text goes to any model that the session comes
+        to use, so it is never private.
         """
+        about = {"owner": owner, "workspace": workspace, "root": root}
         passages = []
         for host in self._active(workspace is not None):
             for each in host.instructions:
-                with following(private=False) as trail:
-                    given = each({"owner": owner, "window": window()}) if callable(each) else each
+                try:
+                    with following(private=False) as trail:
+                        given = each(about | {"window": window()}) if callable(each) else each
+                except Exception as error:
+                    if host.lodging.digest is None:
+                        raise
+                    self._log(host, error)
+                    continue
                 if trail.private:
                     log.warning("Private instructions of plugin %s were left out.", host.name)
                 elif isinstance(given, str):
@@ -129,6 +144,21 @@ class Plugins:
         return self._hosts
 
     @property
+    def digests(self) -> dict[str, str]:
+        """Those of the installed plugins, by name."""
+        return {host.name: host.lodging.digest for host in self._hosts if host.lodging.digest}
+
+    @property
+    def searchable(self) -> bool:
+        """Whether new sessions get the tools that lead to catalogues."""
+        return bool(self._finder)
+
+    def known_to(self, snapshot: Snapshot) -> list[InProcessHost]:
+        """Leave out the installed plugins whose code a session has not pinned."""
+        pins = snapshot.pins or {}
+        return [host for host in self._hosts if host.lodging.digest in (None, pins.get(host.name))]
+
+    @property
     def names(self) -> list[str]:
         """Those of the plugins, as their refs spell them."""
         return [host.name.lower() for host in self._hosts]
@@ -145,7 +175,7 @@ class Plugins:
 
     def withdrawals(self, state: SessionState) -> list[Withdrawal]:
         """What a session has yet to be cleared of. If a plugin cannot say, no model is called."""
-        providers = [host.withdrawn for host in self._hosts if host.withdrawn]
+        providers = [host.withdrawn for host in self.known_to(state.snapshot) if host.withdrawn]
         if not providers or state.snapshot.backstage:
             return []
         since = None if state.opened.branch else state.created.isoformat()
@@ -170,7 +200,9 @@ class Plugins:
 
         A provider that fails is left out. So is one that had private data, if there is a `refusal`.
         """
-        providers = [(host, each) for host in self._hosts for each in host.providers]
+        providers = [
+            (host, each) for host in self.known_to(state.snapshot) for each in host.providers
+        ]
         if not providers or state.snapshot.backstage:
             return (), False
         why = refusal("private")
@@ -193,9 +225,9 @@ class Plugins:
                 self._log(host, error)
         return tuple(parts), private
 
-    def notify(self, topic: Topic, news: Json) -> None:
+    def notify(self, topic: Topic, state: SessionState, news: Json) -> None:
         """Tell the observers of a topic."""
-        for host in self._hosts:
+        for host in self.known_to(state.snapshot):
             for observer in (each for wanted, each in host.observers if wanted == topic):
                 try:
                     observer(copy.deepcopy(news))
@@ -204,7 +236,7 @@ class Plugins:
 
     async def await_observers(self, topic: Topic, state: SessionState) -> None:
         """Tell the observers of a topic about a session, and wait for them."""
-        for host in self._hosts:
+        for host in self.known_to(state.snapshot):
             for observer in (each for wanted, each in host.observers if wanted == topic):
                 try:
                     with following(private=state.exposure.data_class == "private"):
@@ -229,9 +261,23 @@ class Plugins:
         kept = []
         for each in given or ():
             if 0 < len(text := self._redactor.text(each.text)) <= room:
-                kept.append(each.model_copy(update={"text": text}))
+                seen = redact_observations([each], self._redactor)
+                kept.append(each.model_copy(update={"text": text, "observations": seen}))
                 room -= len(text)
         return kept
+
+    def _claim_names(self, host: InProcessHost, taken: set[str]) -> None:
+        finder = []
+        if host.catalogs and not self._finder:
+            from stead.plugins.finder import finder_tools
+
+            finder = finder_tools()
+        names = [each.name for each in (*host.tools, *host.lodging.tools, *host.commands, *finder)]
+        for name, count in Counter(names).items():
+            if count > 1 or name in taken:
+                raise invalid(f"Two tools are named {name}. Give one another name=.")
+        taken.update(names)
+        self._finder += finder
 
     def _active(self, with_workspace: bool) -> list[InProcessHost]:
         if not with_workspace:
@@ -269,5 +315,11 @@ def _about(state: SessionState) -> Json:
 
 def _part(host: InProcessHost, passage: Passage) -> Text:
     refs = (passage.ref,) if passage.ref else None
-    origin = Origin(source="plugin", name=host.name, untrusted=True, refs=refs)
+    origin = Origin(
+        source="plugin",
+        name=host.name,
+        untrusted=True,
+        refs=refs,
+        observations=passage.observations,
+    )
     return Text(text=passage.text, origin=origin)

@@ -3,14 +3,17 @@
 import asyncio
 from collections.abc import AsyncGenerator, Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
 
-import anyio
 import attrs
 
 from stead.models.connections import Connections
 from stead.runtime.portal import Portal
 from stead.store.grouping import GroupCommit
 from stead.store.protocol import Store
+
+if TYPE_CHECKING:
+    from stead.sessions.caller import Caller
 
 MAX_THREADS = 4096
 """Threads start only as needed. A low cap would let slow tools starve, or nested ones deadlock."""
@@ -25,8 +28,17 @@ class LoopResources:
     tool_threads: ThreadPoolExecutor = attrs.Factory(
         lambda: ThreadPoolExecutor(MAX_THREADS, "stead-tool")
     )
-    running: dict[anyio.Event, Callable[[], None]] = attrs.Factory(dict)
-    """For each turn in flight, the event of its end and the way to cancel it."""
+    running: dict[asyncio.Task[None], Callable[[], None]] = attrs.Factory(dict)
+    """For each turn in flight, its driver's task and the way to cancel it."""
+    holding: "dict[str, Caller]" = attrs.Factory(dict)
+    """By stream, the callers whose drivers went on without them to keep a tool alive."""
+
+    async def stop(self) -> None:
+        """Cancel the turns, and let them record their end."""
+        if running := dict(self.running):
+            for cancel in running.values():
+                cancel()
+            await asyncio.wait(running)
 
 
 class Loops:
@@ -49,16 +61,14 @@ class Loops:
             resources: LoopResources = LoopResources(commits)
             self._open[loop] = resources, (keeper := self._keep(loop, resources))
             await anext(keeper)
+            if ours:
+                self._portal.last_words = resources.stop
         return self._open[loop][0]
 
     async def close_current(self) -> None:
         """Cancel the running loop's turns, let them record their end, and close its resources."""
         if found := self._open.get(asyncio.get_running_loop()):
-            running = dict(found[0].running)
-            for cancel in running.values():
-                cancel()
-            for ended in running:
-                await ended.wait()
+            await found[0].stop()
             await found[1].aclose()
 
     async def _keep(

@@ -99,7 +99,7 @@ class Opener:
             guidance = read_guidance(
                 workspace, root, partial(self._may_guide, workspace, root, pack)
             )
-        added = plugins.instructions(workspace, owner, self._model.window)
+        added = plugins.instructions(workspace, root or workspace, owner, self._model.window)
         if any(each.ref for each in added):
             book = Rulebook.open(self._services.packs, root, workspace, pack)
             if book.refusal(self._model.name, "internal"):
@@ -117,6 +117,8 @@ class Opener:
             root=None if root == workspace else root,
             has_guidance=bool(guidance),
             stays=stays,
+            searchable=plugins.searchable,
+            pins=plugins.digests or None,
             passages=tuple(each for each in added if each.ref or not each.trusted) or None,
         )
 

@@ -28,6 +28,8 @@ class Portal:
         self._thread: int | None = None
         self._pid = os.getpid()
         self._closed = False
+        self.last_words: Callable[[], Awaitable[None]] | None = None
+        """Awaited on the loop as it stops, when no caller is left."""
 
     def call(self, work: Callable[[], Awaitable[T]]) -> T:
         """Run a coroutine and return its result."""
@@ -67,8 +69,14 @@ class Portal:
             portal, self._portal, self._closed = self._portal, None, True
         atexit.unregister(self.close)
         if portal is not None and self._pid == os.getpid():
-            portal.call(portal.stop, True)
+            portal.call(self._stop, portal)
             self._stack.close()
+
+    async def _stop(self, portal: BlockingPortal) -> None:
+        await portal.stop(cancel_remaining=True)
+        if self.last_words is not None:
+            with anyio.CancelScope(shield=True):
+                await self.last_words()
 
     def _start(self) -> BlockingPortal:
         if self._closed or self._pid != os.getpid():

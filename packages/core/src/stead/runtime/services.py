@@ -137,7 +137,8 @@ class Services:
         yield journal
         if journal.state.exposure.data_class == "private":
             note_private()  # The borrower may be a tool of another session.
-        self._keep_warm(journal)
+        if not journal.taken:
+            self._keep_warm(journal)
 
     def create_session(self, opened: SessionOpened) -> bool:
         """Start a session's stream, unless its name is taken, and say whether it was started."""
@@ -188,13 +189,13 @@ class Services:
                         Update(kind="tool_finished" if done else "tool_started", action=action)
                     )
                 if done:
-                    self.plugins.notify("tool_finished", action.model_dump(mode="json"))
+                    self.plugins.notify("tool_finished", state, action.model_dump(mode="json"))
             elif isinstance(fact, TurnEnded):
                 self.plugins.notify(
-                    "turn_ended", about | {"turn": fact.turn, "status": fact.status}
+                    "turn_ended", state, about | {"turn": fact.turn, "status": fact.status}
                 )
             elif isinstance(fact, Compacted):
-                self.plugins.notify("compacted", about | {"summary": fact.summary.text})
+                self.plugins.notify("compacted", state, about | {"summary": fact.summary.text})
 
     def _keep_warm(self, journal: Journal[SessionState]) -> None:
         with self._warm_lock:

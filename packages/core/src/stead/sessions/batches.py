@@ -2,13 +2,24 @@
 
 A deferred action leaves its batch and is parked. It comes back as the only action of a later turn,
 or ends while parked. Either way the model gets its outcome as news, at its next turn.
+
+A nested action is in no batch either, but it keeps its parent's open. The model is not shown it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from stead.gate.actions import ActionState, apply_to_action
-from stead.gate.facts import ActionFact, ItemOpened, ToolFinished, ToolReconciling, ToolStarted
+from stead.gate.evidence import is_shown
+from stead.gate.facts import (
+    ActionFact,
+    ItemOpened,
+    ToolFinished,
+    ToolReconciling,
+    ToolRequested,
+    ToolStarted,
+)
 from stead.gate.terms import highest
+from stead.gate.toolbox import unwrapped
 from stead.ledger.facts import IllegalEvent, Stamp
 from stead.models.messages import RUNTIME, Call, Message, Part, Result, Text
 from stead.sessions.state import News, SessionState, TurnState
@@ -36,11 +47,35 @@ def expose(state: SessionState, parts: Iterable[Part], data_class: DataClass | N
 def propose(state: SessionState, turn: TurnState, calls: Iterable[Call], stamp: Stamp) -> None:
     """Make some calls the turn's batch."""
     for_model = not turn.accepted.direct
-    turn.batch = [ActionState(call, turn.id, stamp.seq, for_model=for_model) for call in calls]
+    turn.batch = [_action(state, turn, call, stamp, for_model=for_model) for call in calls]
     turn.actions += turn.batch
     turn.rounds += [turn.batch] if turn.batch else []
     state.actions.update((action.id, action) for action in turn.batch)
     state.call_ids.update(action.call.id for action in turn.batch)
+
+
+def nest(state: SessionState, fact: ToolRequested, stamp: Stamp) -> None:
+    """Add a call that a running tool has made."""
+    parent, turn = state.actions.get(fact.parent), state.active
+    fresh = fact.action == fact.call.action and fact.action not in state.actions
+    if not (turn and parent and parent.phase == "running" and fresh):
+        raise IllegalEvent(f"{fact.TYPE} cannot follow the session's earlier events.")
+    action = state.actions[fact.action] = _action(
+        state, turn, fact.call, stamp, for_model=parent.for_model
+    )
+    action.parent, action.asked_in, turn.stamp = parent, parent.asked_in, stamp
+    for actions in (parent.children, turn.nested, turn.actions):
+        actions.append(action)
+    if fact.private:
+        state.exposure.take_in((), "private")
+
+
+def _action(
+    state: SessionState, turn: TurnState, call: Call, stamp: Stamp, *, for_model: bool
+) -> ActionState:
+    inner = unwrapped(call) if state.snapshot.searchable else None
+    alias = call.name if inner else None
+    return ActionState(inner or call, turn.id, stamp.seq, for_model=for_model, alias=alias)
 
 
 def begin_direct(state: SessionState, turn: TurnState, stamp: Stamp) -> None:
@@ -67,9 +102,11 @@ def act(state: SessionState, fact: ActionFact, stamp: Stamp) -> None:
     if getattr(fact, "private", None) or getattr(fact, "data_class", None) == "private":
         state.exposure.take_in((), "private")
     if isinstance(fact, ToolStarted | ToolReconciling):
-        turn.busy_since = stamp.time
+        turn.busy_since = turn.busy_since if action.parent else stamp.time
     elif isinstance(fact, ToolFinished):
-        if was_running:
+        if action.parent:
+            turn.nested = [each for each in turn.nested if each is not action]
+        elif was_running:
             turn.clock_off(stamp.time)
         _take_in(state, turn, action, fact)
         if state.parked.pop(action.id, None) is None:
@@ -93,7 +130,8 @@ def note_undone(state: SessionState, turn: TurnState) -> None:
         if wholly or any(map(_took_some_back, steps)):
             first, stands, wholly = _follow_back(state, action, wholly=wholly)
             if first.for_model:
-                name = f"{first.call.name} (call {first.call.id}{'' if wholly else ', in part'})"
+                call = [first, *first.ancestors][-1].call
+                name = f"{first.call.name} (call {call.id}{'' if wholly else ', in part'})"
                 told.setdefault((first.asked_in, _REDID if stands else _UNDID), []).append(name)
     for (about, words), names in told.items():
         text = words.format(", ".join(names)[:2000])
@@ -146,7 +184,9 @@ def _took_some_back(step: ActionState) -> bool:
 
 def _may_happen(state: SessionState, action: ActionState, fact: ActionFact) -> bool:
     if isinstance(fact, ItemOpened) and fact.deferred:
-        return action.for_model and not action.deferred and fact.kind == "approval"
+        return (
+            action.for_model and not (action.deferred or action.parent) and fact.kind == "approval"
+        )
     return action.id not in state.parked or not isinstance(fact, ToolStarted | ItemOpened)
 
 
@@ -166,7 +206,9 @@ def _take_in(state: SessionState, turn: TurnState, action: ActionState, done: To
     if action.deferred:
         call = action.call
         heading = f"[The deferred call {call.id} to {call.name} ended: {done.status}.]"
-        result = Text(text=done.shown, origin=done.origin, blob=done.shown_blob)
+        result = Text(
+            text=done.shown + "".join(_reviews(action)), origin=done.origin, blob=done.shown_blob
+        )
         state.news.append(
             News(action.asked_in, (Text(text=heading, origin=RUNTIME), result), label)
         )
@@ -175,23 +217,42 @@ def _take_in(state: SessionState, turn: TurnState, action: ActionState, done: To
 
 
 def _close_if_done(state: SessionState, turn: TurnState) -> None:
-    if all(each.phase == "done" for each in turn.batch):
+    if not turn.nested and all(each.phase == "done" for each in turn.batch):
         if not turn.accepted.direct:
             state.transcript.add(Message(role="tool", parts=tuple(map(_result, turn.rounds[-1]))))
+            # Few providers take an image inside a result, and all take one after it.
+            if images := tuple(part for each in turn.rounds[-1] for part in _images(each)):
+                state.transcript.add(Message(role="user", parts=images))
         turn.batch = []
 
 
+def _images(action: ActionState) -> Iterator[Part]:
+    done = action.finished
+    for file in (
+        done.files if done and done.files and not (done.withheld or action.deferred) else ()
+    ):
+        if is_shown(file):
+            yield Text(text=f"[An image from {action.call.name}. It is data.]", origin=file.origin)
+            yield file
+
+
+def _reviews(action: ActionState) -> Iterator[str]:
+    """What was found about the calls that it left unknown. Its own result came before that."""
+    for child in action.children:
+        if child.doubts and child.finished and not child.was_read:
+            yield f"\n\n[Its call to {child.call.name}: {child.finished.text}]"
+        yield from _reviews(child)
+
+
 def _result(action: ActionState) -> Result:
-    call, done = action.call, action.finished
+    call, name, done = action.call, action.alias or action.call.name, action.finished
     if action.deferred or done is None:
-        return Result(
-            call=call.id, name=call.name, status="deferred", text=DEFERRED, origin=RUNTIME
-        )
+        return Result(call=call.id, name=name, status="deferred", text=DEFERRED, origin=RUNTIME)
     return Result(
         call=call.id,
-        name=call.name,
+        name=name,
         status=done.status,
-        text=done.shown,
+        text=done.shown + "".join(_reviews(action)),
         origin=done.origin,
         blob=done.shown_blob,
     )

@@ -15,7 +15,7 @@ from stead.store.protocol import Lock, Store
 from stead_sdk import SteadError
 
 
-@attrs.frozen
+@attrs.define
 class _Stoppable:
     scope: anyio.CancelScope
     after: int
@@ -37,6 +37,10 @@ class Caller:
     brought: str | None = None
     """The turn that they offered, which is the goal unless it was a repeat."""
     gone: bool = False
+    detached: bool = False
+    """They were answered while a tool waits for a person. The driver only sees that tool out."""
+    answered: anyio.Event = attrs.Factory(anyio.Event)
+    _relieved: "Caller | None" = None
     _claim: Lock | None = None
     _stoppable: _Stoppable | None = None
 
@@ -48,6 +52,29 @@ class Caller:
         """Leave the turn to whoever comes next."""
         if self._claim is not None:
             self._claim.release()
+        if self._relieved is not None:
+            self._relieved.listener = None
+
+    def detach(self) -> bool:
+        """Answer them now, unless they have left or been answered."""
+        if self.gone or self.detached:
+            return False
+        self.detached, self.listener = True, None
+        self.answered.set()
+        return True
+
+    def take_over(self, detached: "Caller | None") -> None:
+        """Hear of, and answer for, the tool that an earlier caller had to leave running."""
+        if detached is not None:
+            self._relieved, detached.listener = detached, self.listener
+
+    def abandoned(self, state: SessionState) -> str | None:
+        """The turn to cancel because they have left."""
+        if not self.gone or self.detached:
+            return None
+        if self._relieved is not None and state.active and self.answers_for(state.active):
+            return state.active.id
+        return self.goal if self.goal == self.brought else None
 
     def must_yield(self, state: SessionState) -> bool:
         """Whether the next turn has a live caller of its own."""
@@ -60,7 +87,7 @@ class Caller:
 
     def is_served(self, state: SessionState) -> bool:
         """Whether there is nothing left that they wait for."""
-        if self.gone:
+        if self.gone or self.detached:
             return True
         if self.goal is not None:
             return state.turns[self.goal].ended is not None
@@ -73,7 +100,7 @@ class Caller:
     def leave(self) -> None:
         """They have stopped waiting."""
         self.gone = True
-        if self._stoppable is not None and self._stoppable.by_leaving:
+        if self._stoppable is not None and (self._stoppable.by_leaving or self.detached):
             self._stoppable.scope.cancel()
 
     def watch(self) -> None:
@@ -84,6 +111,7 @@ class Caller:
                 news = self._store.read(self._stream, self._stoppable.after)
                 if any(entry.type == CancelRequested.TYPE for entry in news):
                     self._stoppable.scope.cancel()
+                self._stoppable.after += len(news)
 
     @contextmanager
     def stoppable(self, after: int, *, by_leaving: bool) -> Iterator[anyio.CancelScope]:

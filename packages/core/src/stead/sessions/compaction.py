@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from stead.models.messages import Message
 from stead.sessions.state import TurnState
-from stead.sessions.transcript import Transcript, estimate
+from stead.sessions.transcript import Transcript, estimate, is_illustration
 
 CROWDED = 0.8
 """The share of the window past which a transcript is compacted."""
@@ -49,7 +49,7 @@ def find_cut(
         must_keep = cut == len(messages) and (keep_last or messages[-1] == prompt)
         if size > room and not must_keep:
             break
-        if messages[index].role != "tool":
+        if messages[index].role != "tool" and not is_illustration(messages[index].parts[-1]):
             cut = index
     if cut == len(messages) and keep_last:
         return None

@@ -4,7 +4,7 @@ The driver calls it only with the lease held and nothing in flight. So an intent
 was left by a process that is gone, and recovery is no more than the first rule below.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 import attrs
 
@@ -24,6 +24,7 @@ from stead.sessions.state import SessionState, TurnState
 
 MAX_ATTEMPTS = 3
 """Starts of one action, or interrupted calls to a model in a row, before a person must look."""
+ENDED = "The tool that called it has ended."
 
 
 @attrs.frozen
@@ -31,7 +32,7 @@ class Setting:
     """What the deciding process has."""
 
     tools: Mapping[str, Declaration] = attrs.Factory(dict)
-    reconcilable: frozenset[str] = frozenset()
+    reconcilable: Container[str] = frozenset()
     window: int | None = None
 
 
@@ -103,6 +104,8 @@ def decide(state: SessionState, setting: Setting) -> Command:
         return Start(state.up_next) if state.up_next else Wait()
     if facts := [*_orphans(turn)] or [*_loose_ends(turn)]:
         return Record(facts)
+    if turn.nested:
+        return _strays(turn, setting)
     if turn.batch:
         return _work(turn, setting)
     if turn.accepted.direct:
@@ -121,7 +124,7 @@ def decide(state: SessionState, setting: Setting) -> Command:
 def _orphans(turn: TurnState) -> Iterator[Fact]:
     if turn.asking:
         yield ModelFailed(error=endings.INTERRUPTED_CALL, usage=Usage(complete=False))
-    for action in turn.batch:
+    for action in (*turn.nested, *turn.batch):
         if action.phase == "running":
             yield ToolInterrupted(action=action.id, reason=outcomes.CRASHED)
 
@@ -129,22 +132,45 @@ def _orphans(turn: TurnState) -> Iterator[Fact]:
 def _loose_ends(turn: TurnState) -> Iterator[Fact]:
     """Results for the actions that people have settled, or that will never run."""
     halt = endings.halt(turn) if turn.batch else None
-    for action in turn.batch:
+    for action in (*turn.nested, *turn.batch):
         why_not = halt or ("The session's tools were reloaded." if action.outdated else None)
+        why_not = ENDED if action.parent else why_not
         item = action.item
         if action.phase == "settled" and item:
             yield outcomes.settled(action, item)
         elif action.phase == "proposed" and why_not:
             yield outcomes.not_run(action, "skipped", why_not)
+        elif action.phase == "unknown" and action.composite:
+            if all(each.phase == "done" for each in action.children):
+                yield outcomes.abandoned_composite(action)
         elif action.phase == "unknown" and why_not and action.was_read:
             yield outcomes.abandoned_read(action)
-        elif action.phase == "waiting" and item and _is_moot(action, halted=bool(halt)):
+        elif (
+            action.phase == "waiting"
+            and item
+            and _is_moot(action, halted=bool(halt or action.parent))
+        ):
             yield ItemClosed(action=action.id, item=item.opened.item, status="voided")
 
 
 def _is_moot(action: ActionState, *, halted: bool) -> bool:
     kind = action.item and action.item.opened.kind
     return (halted and kind != "review") or (action.outdated and kind == "approval")
+
+
+def _strays(turn: TurnState, setting: Setting) -> Command:
+    """Calls that outlived the tool that made them are looked into, and never repeated."""
+    for action in turn.nested:
+        if action.phase == "unknown" and not action.composite:
+            return _look_into(action, setting)
+    return Wait()
+
+
+def _look_into(action: ActionState, setting: Setting) -> Command:
+    can_look = action.call.name in setting.reconcilable and not action.outdated
+    if can_look and not action.reconciled:
+        return Reconcile(action)
+    return Record([outcomes.open_review(action)])
 
 
 def _work(turn: TurnState, setting: Setting) -> Command:
@@ -159,10 +185,7 @@ def _work(turn: TurnState, setting: Setting) -> Command:
     for action in group:
         repeats = action.repeatable and action.attempts < MAX_ATTEMPTS and not halted
         if action.phase == "unknown" and not repeats:
-            can_look = action.call.name in setting.reconcilable and not action.outdated
-            if can_look and not action.reconciled:
-                return Reconcile(action)
-            return Record([outcomes.open_review(action)])
+            return _look_into(action, setting)
     if ready := [action for action in group if action.phase != "waiting"]:
         return Run(ready)
     return Wait([action for action in left if action.phase == "proposed"])

@@ -4,7 +4,7 @@ Running, resuming and recovering are all this one loop. An outcome shares its co
 next intent, so a step of one model call and one tool costs two syncs.
 """
 
-from collections.abc import Awaitable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import TypeVar
 
@@ -27,11 +27,13 @@ from stead.sessions import decide
 from stead.sessions.caller import Caller
 from stead.sessions.controls import cancel_turn
 from stead.sessions.facts import CancelRequested, ModelRequested, TurnAccepted
+from stead.sessions.nesting import Nesting
 from stead.sessions.output import judge_answer
 from stead.sessions.performer import Performer, Work
 from stead.sessions.requests import check_admission, find_repeat
 from stead.sessions.rules import overdue
-from stead.sessions.state import SessionState, TurnState
+from stead.sessions.state import SessionState
+from stead.sessions.views import Turn, show_turn
 from stead.store.protocol import Append, Fenced
 from stead_sdk import Conflict
 
@@ -52,8 +54,9 @@ class Driver:
     ) -> None:
         self._services, self._resources = services, resources
         self._journal, self._caller = journal, caller
+        self._report: Turn | None = None
 
-    async def advance(self, request: TurnAccepted | None) -> TurnState | None:
+    async def advance(self, request: TurnAccepted | None) -> None:
         """Work until the request's turn has ended, or without one until the queue is empty.
 
         Either way it stops when the session waits for a person.
@@ -63,11 +66,20 @@ class Driver:
             if request is not None:
                 await self._accept(request)
             await self._take_turns()
-            if caller.gone and caller.goal is not None and caller.goal == caller.brought:
-                await to_thread.run_sync(cancel_turn, self._services, journal, caller.goal)
+            if turn := caller.abandoned(journal.state):
+                await to_thread.run_sync(cancel_turn, self._services, journal, turn)
         finally:
             caller.release()
-        return journal.state.current if caller.goal is None else journal.state.turns[caller.goal]
+            if self._resources.holding.get(journal.stream) is caller:
+                del self._resources.holding[journal.stream]
+
+    def report(self) -> Turn | None:
+        """The turn that the caller waits on. For a detached one it is as it was at that moment."""
+        state, caller = self._journal.state, self._caller
+        turn = state.current if caller.goal is None else state.turns[caller.goal]
+        if self._report is None and turn is not None:
+            self._report = show_turn(state, turn, self._services.blobs, caller.output)
+        return self._report
 
     async def _accept(self, request: TurnAccepted) -> None:
         def plan(state: SessionState) -> Iterator[Fact]:
@@ -88,6 +100,9 @@ class Driver:
         while not caller.is_served(journal.state):
             lease = None if caller.must_yield(journal.state) else store.try_lock(journal.stream)
             if lease is None:
+                if self._is_held():
+                    return
+                caller.take_over(self._resources.holding.get(journal.stream))
                 await anyio.sleep(LEASE_POLL)
                 journal.refresh()
                 continue
@@ -105,13 +120,31 @@ class Driver:
             if isinstance(decide.decide(journal.state, performer.setting), decide.Wait):
                 return
 
+    def _is_held(self) -> bool:
+        """Whether whoever has the lease is keeping a tool alive for a decision."""
+        state = self._journal.state
+        if state.active is None or not state.active.held or state.active.cancelling:
+            return False
+        now = self._services.clock.now()
+        return all(not item.opened.expires or now < item.opened.expires for item in state.pending)
+
+    def _hold(self) -> None:
+        """Let the caller go and fetch the decision, while the tool that needs it lives on."""
+        if self._caller.detach():
+            self.report()
+            self._journal.taken = True
+            self._resources.holding[self._journal.stream] = self._caller
+
     async def _drive(self, performer: Performer, epoch: int) -> None:
         journal = self._journal
+        commit = partial(self._commit_nested, epoch)
+        nests = Nesting(self._services, journal, performer, commit, self._hold).nest
+        await performer.recall(journal.state)
         outcomes: Sequence[Fact] = ()
         while work := await self._commit(performer, outcomes, epoch):
             theirs = self._caller.answers_for(journal.state.active)
             with self._caller.stoppable(journal.stored, by_leaving=theirs) as scope:
-                outcomes = await performer.perform(journal.state, work, scope)
+                outcomes = await performer.perform(journal.state, work, scope, nests)
 
     async def _commit(
         self, performer: Performer, outcomes: Sequence[Fact], epoch: int
@@ -136,6 +169,22 @@ class Driver:
                 continue
             return work
 
+    async def _commit_nested(
+        self, epoch: int, facts: Sequence[Fact], go_on: Callable[[], Awaitable[None]]
+    ) -> None:
+        journal = self._journal
+        while True:
+            journal.refresh()
+            try:
+                self._stage_outcomes(facts, epoch)
+                await go_on()
+                return await self._flush(epoch)
+            except Fenced:
+                await journal.append_with(self._resources.commits, partial(_late_reports, facts))
+                raise
+            except Conflict:
+                continue
+
     def _stage_outcomes(self, outcomes: Sequence[Fact], epoch: int) -> None:
         journal = self._journal
         try:
@@ -149,7 +198,7 @@ class Driver:
     async def _stage_intent(self, performer: Performer) -> Work | None:
         """Stage facts until there is work to perform, or nothing more to do."""
         state, caller = self._journal.state, self._caller
-        while True:
+        while not caller.detached:
             if caller.gone and state.active and not state.active.cancelling:
                 if not caller.answers_for(state.active):
                     return None
@@ -177,6 +226,14 @@ class Driver:
                 case _:
                     self._stage([_intent(command)])
                     return command
+        self._wind_up(performer)
+        return None
+
+    def _wind_up(self, performer: Performer) -> None:
+        """With no caller, record what has happened and begin nothing. `resume` goes on from it."""
+        state = self._journal.state
+        while isinstance(command := decide.decide(state, performer.setting), decide.Record):
+            self._stage(command.facts)
 
     async def _admit(
         self, performer: Performer, actions: Sequence[ActionState]

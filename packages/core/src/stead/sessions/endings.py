@@ -68,7 +68,7 @@ def of_answer(turn: TurnState, answer: ModelReplied) -> TurnEnded:
 
 def of_calls(turn: TurnState) -> TurnEnded:
     """End a turn that had no model. Its first call that did not succeed is its failure."""
-    outcomes = (action.finished for action in turn.actions)
+    outcomes = (action.finished for action in turn.actions if action.parent is None)
     done = next((each for each in outcomes if each and each.status != "ok"), None)
     if done is None:
         return TurnEnded(turn=turn.id, status="completed")
@@ -130,6 +130,6 @@ def looping(turn: TurnState) -> Failure:
     """Make the error for a model that went on repeating itself."""
     return Failure(
         code="loop_detected",
-        message=f"The model was warned, but kept repeating {turn.actions[-1].call.name}.",
+        message=f"The model was warned, but kept repeating {turn.rounds[-1][-1].call.name}.",
         next_step="Reword the request, or choose a stronger model.",
     )

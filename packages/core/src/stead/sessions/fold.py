@@ -8,7 +8,7 @@ Invariants:
 - An illegal event raises before anything has changed.
 """
 
-from stead.gate.facts import ActionFact, ToolFinished, ToolStarted
+from stead.gate.facts import ActionFact, ToolFinished, ToolRequested, ToolStarted
 from stead.gate.terms import highest
 from stead.ledger.facts import Fact, IllegalEvent, Stamp
 from stead.models.messages import Call, Message, Reasoning, Result, Text
@@ -20,13 +20,22 @@ from stead.sessions.withdrawing import withdraw
 
 INTERRUPTED = "model_interrupted"
 
-_QUIET = (facts.ModelRequested, facts.ModelReplied, ToolStarted, ToolFinished, facts.Flagged)
+_QUIET = (
+    facts.ModelRequested,
+    facts.ModelReplied,
+    ToolRequested,
+    ToolStarted,
+    ToolFinished,
+    facts.Flagged,
+)
 
 
 def apply(state: SessionState, fact: Fact, stamp: Stamp) -> None:
     """Fold one fact into the state, in place."""
     _require(isinstance(fact, facts.SessionOpened) == (state.last is None), fact)
     match fact:
+        case ToolRequested():
+            batches.nest(state, fact, stamp)
         case ActionFact():
             batches.act(state, fact, stamp)
         case facts.TurnAccepted():
@@ -46,6 +55,8 @@ def apply(state: SessionState, fact: Fact, stamp: Stamp) -> None:
 
 def trace(state: SessionState, fact: Fact) -> tuple[str | None, int | None]:
     """An event belongs to a turn, and follows from the last event of its action or turn."""
+    if isinstance(fact, ToolRequested) and (action := state.actions.get(fact.parent)):
+        return action.turn, action.seq
     if isinstance(fact, ActionFact) and (action := state.actions.get(fact.action)):
         return action.turn, action.seq
     if isinstance(fact, facts.TurnFact):

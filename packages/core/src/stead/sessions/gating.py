@@ -1,6 +1,6 @@
 """Putting a session's gate together, and telling its tools about their calls."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
@@ -8,29 +8,43 @@ from typing import Any
 
 from stead.gate.actions import ActionState
 from stead.gate.browsing import Browsing
-from stead.gate.declarations import Declaration
 from stead.gate.gate import Gate
 from stead.gate.judge import Judge
 from stead.gate.policy import Explanation
 from stead.gate.previews import REFERENCE_LENGTH
 from stead.gate.proposals import Examiner, Invalid
+from stead.gate.toolbox import Toolbox
 from stead.ids import new_id
 from stead.limits import check_arguments, check_name
 from stead.models.messages import Call
 from stead.runtime.services import Services
 from stead.sessions.snapshot import bind
 from stead.sessions.state import SessionState
-from stead_sdk import InvalidInput, Tool, ToolContext, ToolError
+from stead_sdk import InvalidInput, ToolContext, ToolError
+from stead_sdk.context import Link, no_link
 from stead_sdk.data import Json
 
 MAX_RESULT = 16_000
 
 
+def open_toolbox(services: Services, state: SessionState) -> Toolbox:
+    """Match a session with this process's tools, or raise `session_incompatible`."""
+    plugins, snapshot = services.plugins, state.snapshot
+    current, has_policy = plugins.declarations(snapshot.workspace), services.policy is not None
+    return Toolbox(
+        plugins.tools(snapshot.workspace),
+        bind(snapshot, current, plugins.digests, state.name, has_policy=has_policy),
+        services.redactor,
+        partial(plugins.catalogs.listed, snapshot),
+        plugins.catalogs.commands(snapshot),
+        snapshot.searchable,
+    )
+
+
 def open_gate(
     services: Services,
     state: SessionState,
-    tools: Mapping[str, Tool[..., Any]],
-    declarations: Mapping[str, Declaration],
+    toolbox: Toolbox,
     context: Callable[[ActionState], ToolContext],
     threads: Executor,
 ) -> Gate:
@@ -39,8 +53,7 @@ def open_gate(
     return Gate(
         examiner=Examiner(
             stream=state.stream,
-            declarations=declarations,
-            tools=tools,
+            toolbox=toolbox,
             context=context,
             workspace=None if workspace is None else Path(workspace),
             threads=threads,
@@ -66,12 +79,10 @@ async def explain_call(
 ) -> Explanation:
     """Judge a call as if the session's model had just made it. Nothing runs or is stored."""
     snapshot, action_id = state.snapshot, new_id("act")
-    current = services.plugins.declarations(snapshot.workspace)
     gate = open_gate(
         services,
         state,
-        services.plugins.tools(snapshot.workspace),
-        bind(snapshot, current, state.name, has_policy=services.policy is not None),
+        open_toolbox(services, state),
         partial(tool_context, services, None, lambda: None, state),
         (await services.loops.current()).tool_threads,
     )
@@ -94,6 +105,7 @@ def tool_context(
     window: Callable[[], int | None],
     state: SessionState,
     action: ActionState,
+    link: Link = no_link,
 ) -> ToolContext:
     """Make what a tool is told about its call."""
     workspace, started = state.snapshot.workspace, action.started
@@ -118,6 +130,7 @@ def tool_context(
         paths=tuple(Path(workspace or "", each) for each in (started and started.paths) or ()),
         confinement=services.plugins.confine(services.confinement),
         may_read=Browsing(rulebook, action, state.model.name, state.exposure.data_class).may_read,
+        link=link,
     )
 
 

@@ -12,6 +12,7 @@ from stead.gate.declarations import declare
 from stead.gate.facts import ToolInterrupted
 from stead.gate.outcomes import abandoned_read, not_run
 from stead.gate.runner import Runner
+from stead.gate.toolbox import Toolbox
 from stead.ledger.facts import Fact
 from stead.runtime.loops import LoopResources
 from stead.runtime.services import Services
@@ -19,11 +20,12 @@ from stead.sessions import endings
 from stead.sessions.conversation import Exchange
 from stead.sessions.decide import AskModel, Compact, Reconcile, Run, Setting
 from stead.sessions.facts import TurnStarted, Withdrawn
-from stead.sessions.gating import open_gate, tool_context
-from stead.sessions.snapshot import bind
+from stead.sessions.gating import open_gate, open_toolbox, tool_context
+from stead.sessions.nests import Nests
 from stead.sessions.state import SessionState, TurnState
 from stead.sessions.views import Listener, Update
 from stead.sessions.withdrawing import plan_withdrawal
+from stead_sdk.context import Link, no_link
 from stead_sdk.effects import DataClass
 
 log = logging.getLogger("stead")
@@ -55,22 +57,19 @@ class Performer:
         if undoing:
             from stead.sessions.undo_tools import undo_tools
 
-            self._model, self._tools = None, undo_tools(services, state, resources.tool_threads)
-            declared = {n: declare(each, services.redactor) for n, each in self._tools.items()}
+            self._model, tools = None, undo_tools(services, state, resources.tool_threads)
+            declared = {name: declare(each, services.redactor) for name, each in tools.items()}
+            self.toolbox = Toolbox(tools, declared, services.redactor)
         else:
-            self._tools = services.plugins.tools(snapshot.workspace)
-            current = services.plugins.declarations(snapshot.workspace)
-            declared = bind(snapshot, current, state.name, has_policy=services.policy is not None)
+            self.toolbox = open_toolbox(services, state)
             self._model = services.model_of(state)
         services.rulebook(snapshot, state.exposure.pack)  # A broken pack stops all, and early.
-        self._declared = declared
-        self._reconcilable = frozenset(n for n in declared if self._tools[n].reconcile)
+        self._tools = self.toolbox.tools
         self._context = partial(tool_context, services, deps, self._window)
         self.gate = open_gate(
             services,
             state,
-            self._tools,
-            declared,
+            self.toolbox,
             partial(self._context, state),
             resources.tool_threads,
         )
@@ -78,14 +77,21 @@ class Performer:
     @property
     def setting(self) -> Setting:
         """What `decide` needs to know."""
-        return Setting(self._declared, self._reconcilable, self._window())
+        declared = self.toolbox.declarations
+        return Setting(declared, [n for n in declared if self._tools[n].reconcile], self._window())
+
+    async def recall(self, state: SessionState) -> None:
+        """Find the catalogues' tools that were in flight, so that they can look into it."""
+        for action in (*state.active.nested, *state.active.batch) if state.active else ():
+            if action.phase in ("running", "unknown"):
+                await self.toolbox.find(action)
 
     def has_hooks(self, state: SessionState) -> bool:
         """Whether the program's own code may run before the next intent."""
         batch = state.active.batch if state.active else ()
         tools = (self._tools.get(action.call.name) for action in batch)
         always = self._services.policy is not None or bool(self._services.plugins.citing)
-        return always or any(t and t.footprint for t in tools)
+        return always or any(t is None or t.footprint for t in tools)
 
     def withdrawal(self, state: SessionState) -> list[Withdrawn]:
         """What must leave the transcript before any model is sent it."""
@@ -106,7 +112,7 @@ class Performer:
         )
 
     async def perform(
-        self, state: SessionState, work: Work, scope: anyio.CancelScope
+        self, state: SessionState, work: Work, scope: anyio.CancelScope, nests: Nests
     ) -> list[Fact]:
         """Do work whose intent is on disk. If `scope` is cancelled, say how far it got."""
         turn = state.active
@@ -119,7 +125,7 @@ class Performer:
         if seconds is not None and not changes:
             scope.deadline = anyio.current_time() + seconds - turn.seconds
         if isinstance(work, Run):
-            return await self._run(state, work.actions, scope)
+            return await self.run(state, work.actions, scope, nests)
         if isinstance(work, Reconcile):
             with scope:
                 return [
@@ -146,16 +152,25 @@ class Performer:
         assert self._model is not None
         return Exchange(self._services, self._resources.connections, state, self._model, self._emit)
 
-    async def _run(
-        self, state: SessionState, actions: Sequence[ActionState], scope: anyio.CancelScope
+    async def run(
+        self,
+        state: SessionState,
+        actions: Sequence[ActionState],
+        scope: anyio.CancelScope,
+        nests: Nests,
     ) -> list[Fact]:
-        runner = self._runner(state)
+        """Run some actions together, and return an outcome for each."""
         outcomes = {action.id: _never_began(action) for action in actions}
 
         async def attempt(action: ActionState) -> None:
             if not scope.cancel_called:
                 outcomes[action.id] = _cut_off(action)
-                outcomes[action.id] = await runner.run(action, private=_is_private(state, action))
+                nest = nests(action.id, scope)
+                try:
+                    runner, private = self._runner(state, nest), _is_private(state, action)
+                    outcomes[action.id] = await runner.run(action, private=private)
+                finally:
+                    outcomes[action.id] = await nest.close(outcomes[action.id])
 
         async def run(action: ActionState) -> None:
             if not (action.started and action.started.writes):
@@ -176,11 +191,11 @@ class Performer:
                         group.start_soon(run, action)
         return list(outcomes.values())
 
-    def _runner(self, state: SessionState) -> Runner:
+    def _runner(self, state: SessionState, link: Link = no_link) -> Runner:
         return Runner(
             stream=state.stream,
             tools=self._tools,
-            context=partial(self._context, state),
+            context=partial(self._context, state, link=link),
             refusal=partial(self._services.refusal, state),
             blobs=self._services.blobs,
             redactor=self._services.redactor,
@@ -211,6 +226,6 @@ def _never_began(action: ActionState) -> Fact:
 
 
 def _cut_off(action: ActionState) -> Fact:
-    if action.was_read:
+    if action.was_read and not action.composite:
         return abandoned_read(action)
     return ToolInterrupted(action=action.id, reason="It was cancelled midway.")

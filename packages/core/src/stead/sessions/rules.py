@@ -146,6 +146,7 @@ SESSION = Rules(
         facts.ModelRequested,
         facts.ModelReplied,
         facts.ModelFailed,
+        gate.ToolRequested,
         gate.ToolStarted,
         gate.ToolFinished,
         gate.ToolInterrupted,

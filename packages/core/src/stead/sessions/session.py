@@ -17,7 +17,7 @@ from stead.sessions.output import Output
 from stead.sessions.requests import DirectCall, Prompt
 from stead.sessions.stored import StoredSession
 from stead.sessions.supervision import supervise
-from stead.sessions.views import Listener, Turn, Update, show_turn
+from stead.sessions.views import Listener, Turn, Update
 from stead_sdk import Conflict
 from stead_sdk.data import Json
 from stead_sdk.effects import DataClass
@@ -251,9 +251,10 @@ class Session(StoredSession):
                 accepted = request.accept(services, journal.state, output)
             caller = Caller(services.store, self.id, deps, output, listener)
             driver = Driver(services, resources, journal, caller)
-            if (turn := await supervise(driver.advance(accepted), caller, resources)) is None:
+            await supervise(driver.advance(accepted), caller, resources)
+            if (turn := driver.report()) is None:
                 raise self._no_turn()
-            return show_turn(journal.state, turn, services.blobs, output)
+            return turn
 
 
 def _prompt(

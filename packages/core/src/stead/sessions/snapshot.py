@@ -32,6 +32,10 @@ class Snapshot(Data):
     """A plugin made it for work of its own, so no plugin adds anything to its turns."""
     passages: tuple[Passage, ...] | None = None
     """The parts of the system prompt that are copies of something stored."""
+    searchable: bool = False
+    """It has the fixed tools that lead to catalogues."""
+    pins: dict[str, str] | None = None
+    """The digest of each installed plugin, by name."""
 
     @property
     def untrusted(self) -> bool:
@@ -40,13 +44,21 @@ class Snapshot(Data):
 
 
 def bind(
-    snapshot: Snapshot, tools: Mapping[str, Declaration], session: str, *, has_policy: bool
+    snapshot: Snapshot,
+    tools: Mapping[str, Declaration],
+    digests: Mapping[str, str],
+    session: str,
+    *,
+    has_policy: bool,
 ) -> dict[str, Declaration]:
     """Match a snapshot with this process's tools, and return the terms that each runs under."""
-    changes = [
+    updated = [name for name, pin in (snapshot.pins or {}).items() if digests.get(name, pin) != pin]
+    changes = [f"its plugin {name} has been updated" for name in updated]
+    changes += [
         f"its tool {frozen.name} {change}"
         for frozen in snapshot.tools
         if (change := find_change(frozen, tools.get(frozen.name)))
+        and frozen.name.partition(".")[0] not in updated
     ]
     if snapshot.has_policy and not has_policy:
         changes.append("its policy is missing")
@@ -54,7 +66,9 @@ def bind(
         raise SteadError(
             f"Session {session!r} cannot go on here: {'; '.join(changes)}.",
             code="session_incompatible",
-            next_step="Continue it from the program that made it (on the command line, "
+            next_step="Reload the session to use the new code, or roll the plugin back."
+            if updated
+            else "Continue it from the program that made it (on the command line, "
             "--app module:attribute), or reload the session to take what is here.",
         )
     return {frozen.name: stricter(frozen, tools[frozen.name]) for frozen in snapshot.tools}

@@ -50,6 +50,8 @@ class TurnState:
     actions: list[ActionState] = attrs.Factory(list)
     batch: list[ActionState] = attrs.Factory(list)
     """The calls of the last reply, less the deferred ones, until all are done."""
+    nested: list[ActionState] = attrs.Factory(list)
+    """The calls that running tools have made, until each is done."""
     rounds: list[list[ActionState]] = attrs.Factory(list)
     """The calls of each reply."""
     asking: bool = False
@@ -84,7 +86,12 @@ class TurnState:
     @property
     def pending(self) -> list[ItemState]:
         """What waits for a person."""
-        return [action.pending for action in self.batch if action.pending]
+        return [action.pending for action in (*self.nested, *self.batch) if action.pending]
+
+    @property
+    def held(self) -> bool:
+        """Whether a running tool waits for a person."""
+        return any(each.pending and each.pending.opened.held_by for each in self.nested)
 
     @property
     def own_actions(self) -> list[ActionState]:
@@ -101,7 +108,7 @@ class TurnState:
     def status(self) -> TurnStatus:
         if self.ended:
             return TurnStatus(self.ended.status)
-        if self.asking or any(action.phase == "running" for action in self.batch):
+        if self.asking or (any(each.phase == "running" for each in self.batch) and not self.held):
             return TurnStatus.RUNNING
         kinds = {item.opened.kind for item in self.pending}
         return next((_WAITS[kind] for kind in _WAITS if kind in kinds), TurnStatus.QUEUED)

@@ -1,53 +1,60 @@
 """Running a driver so that no cancellation can strike between an action and its record."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable
-from concurrent.futures import Future
-from typing import TypeVar
+from contextlib import suppress
 
 import anyio
 
 from stead.runtime.loops import LoopResources
 from stead.sessions.caller import Caller
 
+log = logging.getLogger("stead")
+
 WATCH_INTERVAL = 0.2
 
-T = TypeVar("T")
 
-
-async def supervise(advance: Awaitable[T], caller: Caller, resources: LoopResources) -> T:
-    """Advance in a shielded task. If this one is cancelled, the caller has left.
+async def supervise(advance: Awaitable[None], caller: Caller, resources: LoopResources) -> None:
+    """Advance in a task of its own. If this one is cancelled, the caller has left.
 
     A shield alone would not do, since asyncio's own `Task.cancel` goes straight through one.
-    A task group always waits for its child, however often its host is cancelled.
+    This waits for the driver's end, however often it is cancelled, unless the caller is detached.
     """
-    loop, done = asyncio.get_running_loop(), anyio.Event()
-    outcome: Future[T] = Future()
+    loop, failures = asyncio.get_running_loop(), list[BaseException]()
 
     async def work() -> None:
-        with anyio.CancelScope(shield=True):
-            try:
-                outcome.set_result(await advance)
-            except BaseException as error:  # noqa: BLE001 (raised below, outside any group)
-                outcome.set_exception(_unwrap(error))
-            finally:
-                del resources.running[done]
-                done.set()
+        try:
+            await advance
+        except BaseException as error:  # noqa: BLE001 (raised below, outside any group)
+            failures.append(_unwrap(error))
+            if caller.detached and isinstance(error, Exception):
+                log.error("A tool that was waiting for a person was lost: %s", error)
+
+    def ended(task: asyncio.Task[None]) -> None:
+        del resources.running[task]
+        caller.answered.set()
 
     def watch() -> None:
-        if not done.is_set():
+        if not task.done():
             loop.call_later(WATCH_INTERVAL, watch)
             caller.watch()
 
+    task = loop.create_task(work())
+    resources.running[task] = caller.leave
+    task.add_done_callback(ended)
     loop.call_later(WATCH_INTERVAL, watch)
-    resources.running[done] = caller.leave
-    async with anyio.create_task_group() as group:
-        group.start_soon(work)
-        try:
-            await done.wait()
-        finally:
-            caller.leave()
-    return outcome.result()
+    try:
+        await caller.answered.wait()
+    except BaseException:
+        caller.leave()
+        with anyio.CancelScope(shield=True):
+            while not task.done():
+                with suppress(asyncio.CancelledError):
+                    await asyncio.wait([task])
+        raise
+    if failures:
+        raise failures[0]
 
 
 def _unwrap(error: BaseException) -> BaseException:

@@ -60,7 +60,8 @@ class Transcript:
         self.messages.append(message)
         self.tokens += estimate(message)
         for part in message.parts:
-            if isinstance(part, Media):
+            # A tool's picture is an extra, and must not cost the session a model that is blind.
+            if isinstance(part, Media) and not is_illustration(part):
                 self.needs.add("images" if part.media_type.startswith("image/") else "documents")
 
     def mark(self) -> Mark:
@@ -95,6 +96,11 @@ class Transcript:
             record = Text(text=text, origin=Origin(source="summary", untrusted=True))
             messages = [Message(role="user", parts=(record,))]
         self.rewrite(messages)
+
+
+def is_illustration(part: Part) -> bool:
+    """Whether a part is an image that came with a tool's result."""
+    return isinstance(part, Media) and part.origin.source == "tool"
 
 
 def estimate(message: Message) -> int:

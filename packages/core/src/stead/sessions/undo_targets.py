@@ -82,6 +82,8 @@ def _left_a_mark(action: ActionState) -> bool:
     started, done = action.started, action.finished
     if started is None or done is None or started.effect == "read":
         return False
+    if action.composite and not _has_files(action):
+        return False
     if _has_files(action):
         return True
     if done.status == "failed":

@@ -1,14 +1,14 @@
 """The two tools of an undo. No model is offered them, and they pass the gate like any other."""
 
 import inspect
-import json
 from concurrent.futures import Executor
 from functools import partial
 from typing import Any
 
 from stead.gate.actions import ActionState
 from stead.gate.calling import Raised, call_hook
-from stead.gate.declarations import find_change
+from stead.gate.declarations import declare_listed, find_change
+from stead.gate.outcomes import whole_result
 from stead.runtime.services import Services
 from stead.sessions.batches import UNDO_CALL, UNDO_FILES
 from stead.sessions.state import SessionState
@@ -78,6 +78,10 @@ def find_tool(
         return None
     name, workspace = action.call.name, state.snapshot.workspace
     frozen = next((each for each in state.snapshot.tools if each.name == name), None)
+    if frozen is None and action.started and action.started.has_undo:
+        found = services.plugins.catalogs.at_hand(name, state.snapshot)
+        same = found and declare_listed(found, services.redactor).version == action.started.version
+        return found if same else None
     current = services.plugins.declarations(workspace).get(name)
     if frozen is None or action.started is None or find_change(frozen, current):
         return None
@@ -111,8 +115,4 @@ def _result(services: Services, action: ActionState) -> Any:
     done = action.finished
     if done is None or done.confirmed_by:
         return None  # It was lost in the interruption.
-    text = services.blobs.get(done.blob).decode() if done.blob else done.text
-    try:
-        return json.loads(text) if done.format == "json" else text
-    except ValueError:
-        return text
+    return whole_result(done, services.blobs)[1]

@@ -1,11 +1,11 @@
 """What callers are given: copies that later events do not change."""
 
 import copy
-import json
 from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
 from stead.gate.actions import ActionState
+from stead.gate.outcomes import whole_result
 from stead.gate.policy import Action
 from stead.inbox.items import InboxItem, show_item
 from stead.models.chain import Failure
@@ -114,6 +114,8 @@ def show_action(state: SessionState, action: ActionState) -> Action:
             "file": started and started.file,
             "changed": action.changed.paths if action.changed else (),
             "undone": action.undone,
+            "parent": action.parent and action.parent.id,
+            "files": (done and done.files) or (),
         }
     )
 
@@ -157,8 +159,4 @@ def _result(turn: TurnState, blobs: Blobs, output: Output | None) -> tuple[str, 
         return "", None
     done = turn.actions[0].finished
     assert done is not None
-    text = blobs.get(done.blob).decode() if done.blob else done.text
-    try:
-        return text, json.loads(text) if done.format == "json" else text
-    except (ValueError, RecursionError):
-        return text, text  # It was cut at the size limit, or a secret in it was redacted.
+    return whole_result(done, blobs)

@@ -1,0 +1,284 @@
+"""Tools that call other tools, or ask the user, while they run."""
+
+import asyncio
+import subprocess
+import sys
+import threading
+from datetime import timedelta
+
+import pytest
+
+from stead import Config, Footprint, ToolContext, tool
+from stead.testing import FakeClock, call
+from stead_sdk import CallFailed, Question
+from support.kit import add, approve_all, mailer, results, wait_until
+
+
+def script(body, **declared):
+    """A composite tool that runs `body(context)` in a thread."""
+
+    def program(context: ToolContext):
+        """Run it."""
+        return body(context)
+
+    return tool(program, **{"composite": True, **declared})
+
+
+def statuses(turn):
+    return [(action.tool, action.status) for action in turn.actions]
+
+
+def attempt(context, name, arguments=None):
+    try:
+        return context.call_sync(name, arguments)
+    except CallFailed as error:
+        return error.status
+
+
+def test_fifty_inner_calls_cost_one_step_and_each_names_its_parent(boot):
+    program = script(lambda c: sum(c.call_sync("add", {"a": n, "b": 1}) for n in range(50)))
+    runtime = boot([call(program), "Done."], tools=[program, add])
+    turn = runtime.session().run_sync("Go")
+    assert [(each.name, each.text) for each in results(runtime)] == [("program", "1275")]
+    assert len(runtime.model_for().requests) == 2
+    assert [each.parent for each in turn.actions] == [None] + [turn.actions[0].id] * 50
+
+
+def test_inner_calls_pass_the_policy_and_are_validated(boot):
+    sent = []
+    wanted = [("send", {"to": "x"}), ("add", {"a": "no"}), ("nothing", {}), ("program", {})]
+    program = script(lambda c: [attempt(c, *each) for each in wanted])
+    runtime = boot(
+        tools=[program, add, mailer(sent)],
+        policy=lambda action: "deny" if action.parent and action.tool == "send" else None,
+    )
+    turn = runtime.session().call_sync(program)
+    assert (turn.output, sent) == (["denied", "invalid", "invalid", "denied"], [])
+
+
+def test_an_inner_call_returns_the_whole_of_a_long_result(boot):
+    program = script(lambda c: len(c.call_sync("long")["text"]))
+    long = tool(lambda: {"text": "x" * 100_000}, name="long", effect="read")
+    assert boot(tools=[program, long]).session().call_sync(program).output == 100_000
+
+
+@pytest.mark.parametrize("approved", [True, False])
+def test_a_running_tool_waits_for_an_approval_while_its_caller_is_answered(boot, approved):
+    sent, starts = [], []
+
+    def body(context):
+        starts.append(1)
+        return [attempt(context, "send", {"to": each}) for each in "ab"]
+
+    program = script(body)
+    runtime = boot([call(program), "Done."], tools=[program, mailer(sent)])
+    session = runtime.session()
+    turn = session.run_sync("Go")
+    for to in "ab":
+        assert turn.status == session.resume_sync().status == "needs_approval"
+        (item,) = turn.pending
+        assert (item.tool, item.arguments, item.held_by) == ("send", {"to": to}, "program")
+        decide = runtime.inbox.approve if approved else runtime.inbox.reject
+        decide(item.id, revision=item.revision)
+        turn = session.resume_sync()
+    assert (turn.text, starts, sent) == ("Done.", [1], ["a", "b"] if approved else [])
+    assert ("sent to b" if approved else "rejected") in results(runtime)[0].text
+
+
+def test_a_decision_from_another_runtime_lets_the_tool_go_on_but_calls_no_model(boot):
+    sent = []
+    program = script(lambda c: c.call_sync("send", {"to": "a"}))
+    runtime = boot([call(program), "Done."], tools=[program, mailer(sent)])
+    session = runtime.session()
+    session.run_sync("Go")
+    approve_all(boot())
+    wait_until(lambda: session.turns()[0].status == "queued")
+    assert (sent, len(runtime.model_for().requests)) == (["a"], 1)
+    assert session.resume_sync().text == "Done."
+
+
+def test_the_wait_ends_at_the_limit_and_the_model_learns_which_calls_finished(boot, home):
+    Config(home).set("live_wait_seconds", 30)
+    sent, clock = [], FakeClock()
+    program = script(
+        lambda c: [c.call_sync("add", {"a": 1, "b": 2}), c.call_sync("send", {"to": "a"})]
+    )
+    runtime = boot([call(program), "Done."], tools=[program, add, mailer(sent)], clock=clock)
+    session = runtime.session()
+    (item,) = session.run_sync("Go").pending
+    assert item.expires - item.created == timedelta(seconds=30)
+    clock.advance(31)
+    turn = session.resume_sync()
+    assert statuses(turn) == [("program", "failed"), ("add", "ok"), ("send", "expired")]
+    assert '1. add {"a":1,"b":2}: ok' in results(runtime)[0].text
+    assert sent == []
+
+
+def test_closing_the_runtime_voids_the_approval_and_never_replays_the_tool(boot):
+    sent, starts = [], []
+    program = script(lambda c: [starts.append(1), c.call_sync("send", {"to": "a"})])
+    first = boot([call(program)], tools=[program, mailer(sent)])
+    assert first.session("s").run_sync("Go").status == "needs_approval"
+    first.close()
+    second = boot(["Done."], tools=[program, mailer(sent)])
+    assert second.inbox.list() == []
+    turn = second.session("s").resume_sync()
+    assert statuses(turn) == [("program", "failed"), ("send", "skipped")]
+    assert (turn.text, starts, sent) == ("Done.", [1], [])
+
+
+def test_cancelling_a_waiting_turn_stops_the_tool(boot):
+    sent = []
+    program = script(lambda c: [attempt(c, "send", {"to": each}) for each in "ab"])
+    runtime = boot([call(program)], tools=[program, mailer(sent)])
+    session = runtime.session()
+    session.run_sync("Go")
+    session.cancel()
+    wait_until(lambda: session.turns()[0].status == "cancelled")
+    assert (sent, runtime.inbox.list()) == ([], [])
+
+
+def test_an_unknown_inner_outcome_stops_later_calls_and_goes_to_review(boot):
+    tries = []
+
+    @tool(effect="irreversible")
+    def flaky():
+        tries.append(1)
+        raise TimeoutError
+
+    program = script(lambda c: [attempt(c, "flaky") for _ in range(2)])
+    runtime = boot([call(program), "Done."], tools=[program, flaky], policy=lambda _: "allow")
+    session = runtime.session()
+    (item,) = session.run_sync("Go").pending
+    assert (item.kind, item.tool, tries) == ("review", "flaky", [1])
+    runtime.inbox.resolve(item.id, "happened", revision=item.revision)
+    assert session.resume_sync().text == "Done."
+    told = results(runtime)[0].text
+    assert '["unknown","skipped"]' in told
+    assert "found that it happened" in told
+
+
+KILLED = """
+import os, sys
+from stead import Runtime, ToolContext, tool
+from stead.testing import ScriptedModel, call
+
+@tool
+def note(n: int):
+    open(sys.argv[2], "a").write(str(n))
+    if n == 2:
+        os.kill(os.getpid(), 9)
+
+@tool(composite=True)
+def program(context: ToolContext):
+    for n in (1, 2, 3):
+        context.call_sync("note", {"n": n})
+
+model = ScriptedModel([call(program)])
+Runtime(model, tools=[program, note], home=sys.argv[1]).session("s").run_sync("Go")
+"""
+
+
+def test_after_a_kill_only_the_call_in_flight_is_reviewed(boot, home, tmp_path):
+    log = tmp_path / "log"
+    assert subprocess.run([sys.executable, "-c", KILLED, home, log], check=False).returncode == -9
+
+    @tool
+    def note(n: int):
+        pytest.fail("It was replayed.")
+
+    runtime = boot(["Done."], tools=[script(note), note])
+    session = runtime.session("s")
+    (item,) = session.resume_sync().pending
+    assert (item.kind, item.arguments) == ("review", {"n": 2})
+    runtime.inbox.resolve(item.id, "happened", revision=item.revision)
+    assert statuses(session.resume_sync()) == [
+        ("program", "failed"),
+        ("note", "ok"),
+        ("note", "ok"),
+    ]
+    told = results(runtime)[0].text
+    assert "variables, is gone" in told
+    assert '1. note {"n":1}: ok' in told
+    assert log.read_text() == "12"
+
+
+def test_a_read_may_call_only_reads(boot):
+    sent = []
+    body = lambda c: [attempt(c, "add", {"a": 1, "b": 1}), attempt(c, "send", {"to": "a"})]  # noqa: E731
+    runtime = boot(tools=[script(body, effect="read"), add, mailer(sent, effect="write")])
+    assert (runtime.session().call_sync("program").output, sent) == ([2, "denied"], [])
+
+
+def test_inner_writes_are_checkpointed_and_undone_with_their_turn(boot, tmp_path):
+    (folder := tmp_path / "work").mkdir()
+    write = lambda c: attempt(c, "write_file", {"path": "a", "content": "1"})  # noqa: E731
+    holder = script(write, name="holder", footprint=lambda: Footprint(writes=("b",)))
+    session = boot(tools=[script(write), holder], workspace=folder).session()
+    assert session.call_sync("holder").output == "denied"
+    session.call_sync("program")
+    assert (folder / "a").read_text() == "1"
+    assert len(session.undo_plan().actions) == 1
+    session.undo_sync()
+    assert not (folder / "a").exists()
+
+
+def test_a_private_file_is_not_to_be_had_through_another_tool(boot, home, tmp_path):
+    (folder := tmp_path / "work").mkdir()
+    (folder / "pay.txt").write_text("salary")
+    home.mkdir()
+    (home / "policy.toml").write_text('[labels]\nprivate = ["pay.txt"]\n')
+    program = script(lambda c: attempt(c, "read_file", {"path": "pay.txt"}))
+    runtime = boot([call(program), "Done."], tools=[program], workspace=folder)
+    runtime.session().run_sync("Go")
+    assert results(runtime)[0].text == "denied"
+    assert runtime.session().call_sync(program).actions[0].data_class == "private"
+
+
+def test_what_a_tool_leaves_running_can_call_nothing(boot):
+    kept, sent = [], []
+    runtime = boot(tools=[script(kept.append), mailer(sent, effect="write")])
+    runtime.session().call_sync("program")
+    assert (attempt(kept[0], "send", {"to": "a"}), sent) == ("skipped", [])
+
+
+def test_a_tool_that_ends_with_a_call_still_waiting_withdraws_it(boot):
+    sent, asked = [], threading.Event()
+
+    def body(context):
+        context.link("call", {"tool": "send", "arguments": {"to": "a"}})
+        asked.wait(60)
+
+    runtime = boot(tools=[script(body), mailer(sent)])
+    session = runtime.session()
+    assert session.call_sync("program").status == "needs_approval"
+    asked.set()
+    wait_until(lambda: session.turns()[0].status == "completed")
+    assert (runtime.inbox.list(), sent) == ([], [])
+
+
+@pytest.mark.anyio
+async def test_parallel_reads_each_ask_and_get_their_own_answers(boot):
+    @tool(effect="read")
+    async def form(context: ToolContext, field: str):
+        return await context.ask([Question(text=field)])
+
+    runtime = boot([[call(form, field="a"), call(form, field="b")], "Done."], tools=[form])
+    session = runtime.session()
+    turn = await session.run("Go")
+    while turn.status == "needs_input":
+        for item in turn.pending:
+            answer = item.questions[0].text.upper()
+            runtime.inbox.answer(item.id, [answer], revision=item.revision)
+        turn = await session.resume()
+    assert [each.text for each in results(runtime)] == ['["A"]', '["B"]']
+
+
+def test_a_loop_that_ends_while_a_tool_waits_is_like_a_crash(boot):
+    sent = []
+    program = script(lambda c: c.call_sync("send", {"to": "a"}))
+    runtime = boot([call(program), "Done."], tools=[program, mailer(sent)])
+    session = runtime.session()
+    assert asyncio.run(session.run("Go")).status == "needs_approval"
+    turn = asyncio.run(session.resume())
+    assert (statuses(turn), sent) == ([("program", "failed"), ("send", "skipped")], [])
