@@ -205,6 +205,13 @@ def test_a_summariser_that_blocks_is_left_behind(boot, monkeypatch):
     gate.set()
 
 
+def test_a_session_does_not_ask_a_plugin_that_was_installed_after_it_opened(boot):
+    boot(["Noted."]).session("s").run_sync("Hi")
+    late = summarising(lambda text: "The plugin's.", digest="d")
+    (session := boot(["The model's own."], plugins=[late]).session("s")).compact_sync()
+    assert session.messages()[0].text.endswith("The model's own.")
+
+
 @pytest.mark.parametrize(("digest", "asked"), [(None, 1), ("sha256:d", 0)])
 def test_an_installed_plugin_is_never_given_a_private_conversation(boot, digest, asked):
     seen = []

@@ -18,7 +18,7 @@ async def plugin_summary(
 ) -> str | None:
     """Return the first summary that a plugin gives. One that fails is logged and passed over."""
     private = "private" in (state.transcript.data_class, state.exposure.data_class)
-    for host in services.plugins.hosts:
+    for host in services.plugins.known_to(state.snapshot):
         if private and host.lodging.digest is not None:
             continue
         for provider in host.compactions:
