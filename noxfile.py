@@ -34,6 +34,9 @@ def lint(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Run the tests and the examples in the docs. Arguments after -- go to pytest."""
     install(session)
+    if npm := shutil.which("npm"):  # Without it, the tests that need these packages skip.
+        flags = "--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund", "--silent"
+        session.run(npm, "install", "--prefix", "tests", *flags, external=True)
     session.run("pytest", "-q", "-n", "auto", *session.posargs)
 
 

@@ -4,6 +4,7 @@ import ipaddress
 import os
 import socket
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -21,6 +22,10 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# `nox -s tests` installs the programs of tests/package.json there.
+os.environ["PATH"] += os.pathsep + str(Path(__file__).parent / "node_modules" / ".bin")
+collect_ignore = ["node_modules"]
 
 
 @pytest.fixture

@@ -223,6 +223,16 @@ def test_inner_writes_are_checkpointed_and_undone_with_their_turn(boot, tmp_path
     assert not (folder / "a").exists()
 
 
+@pytest.mark.parametrize("text", ["", "line\n" * 20_000], ids=["empty", "long"])
+def test_a_program_reads_a_file_whole_and_without_remarks(boot, tmp_path, text):
+    (folder := tmp_path / "work").mkdir()
+    (folder / "a").write_text(text)
+    program = script(lambda c: c.call_sync("read_file", {"path": "a"}) == text)
+    turn = boot(tools=[program], workspace=folder).session().call_sync(program)
+    assert turn.output is True
+    assert len(turn.actions[1].result) <= 16_000
+
+
 def test_a_private_file_is_not_to_be_had_through_another_tool(boot, home, tmp_path):
     (folder := tmp_path / "work").mkdir()
     (folder / "pay.txt").write_text("salary")

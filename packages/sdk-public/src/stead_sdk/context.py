@@ -50,6 +50,8 @@ class ToolContext:
     """The live objects passed to `run`, `resume` or `call`. They are never stored."""
     result_limit: int = 16_000
     """How many characters of a result the model is shown at once."""
+    for_program: bool = False
+    """A script or another tool gets the result, so it should be whole and hold no remarks."""
     read_result: Callable[[str], str] = attrs.field(default=_no_results, repr=False)
     """Returns the whole of a long text in this session, given the reference in its preview."""
     effect: Effect | None = None

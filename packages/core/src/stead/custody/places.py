@@ -27,8 +27,8 @@ MACHINERY = frozenset(
     {BLOBS, INDEXES, STAGING, PROFILE_MARKER, *(path.name for path in files_of(Path(DATABASE)))}
 )
 """Names in a profile's folder that are never copied as plain files."""
-LOCAL = frozenset({"checkpoints"})
-"""Copies of a workspace's files, which mean nothing without that workspace."""
+LOCAL = frozenset({"checkpoints", "dependencies"})
+"""What means nothing elsewhere: copies of a workspace's files, and packages for this machine."""
 
 
 @attrs.define

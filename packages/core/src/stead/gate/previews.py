@@ -4,6 +4,8 @@ from stead.store.blobs import Blobs
 
 PAGER = "read_result"
 REFERENCE_LENGTH = 12
+MAX_RESULT = 16_000
+"""Characters of a result that an event holds, and that a model is shown at once."""
 MAX_KEPT = 32_000_000
 """Characters of one text that are kept."""
 

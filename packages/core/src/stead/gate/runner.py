@@ -13,7 +13,7 @@ from stead.gate.calling import CutOff, Raised, call_hook, call_tool, in_thread
 from stead.gate.evidence import keep_file, redact_observations
 from stead.gate.facts import Changed, ItemOpened, Resolution, ToolFinished, ToolInterrupted
 from stead.gate.outcomes import edit_note, open_item, resolved, tool_origin
-from stead.gate.previews import preview
+from stead.gate.previews import MAX_RESULT, preview
 from stead.labels import following
 from stead.ledger.redaction import Redactor, storable
 from stead.models.messages import Status
@@ -168,7 +168,7 @@ class Runner:
 
     async def _finish(self, action: ActionState, status: Status, value: Any, limit: int) -> Outcome:
         text, is_json = (value, False) if isinstance(value, str) else _serialise(value)
-        text, blob = self.redactor.text(text), None
+        text, blob, limit = self.redactor.text(text), None, min(limit, MAX_RESULT)
         if len(text) > limit:
             is_json, text, blob = await self._shorten(text, limit, is_json=is_json)
         return ToolFinished(

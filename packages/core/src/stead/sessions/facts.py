@@ -155,6 +155,7 @@ class TurnAccepted(TurnFact):
     """The action that made this request, as `stream#action`."""
     data_class: DataClass | None = None
     """None is `internal`."""
+    for_program: bool | None = None
     continues: str | None = None
     """The deferred action that it runs, now that it is approved."""
     undo: Undoing | None = None

@@ -274,6 +274,7 @@ def _compact(state: SessionState, fact: facts.Compacted, stamp: Stamp) -> None:
             _spend(turn, fact, stamp)
             turn.compactions += 1
         turn.stamp = stamp
+    state.exposure.untrusted |= fact.summary.origin.untrusted
     if fact.summary.origin.name:
         state.transcript.summarised[fact.summary.origin.name] = messages[: fact.cut]
     state.transcript.rewrite([Message(role="user", parts=(fact.summary,)), *kept])

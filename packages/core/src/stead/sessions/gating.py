@@ -11,7 +11,7 @@ from stead.gate.browsing import Browsing
 from stead.gate.gate import Gate
 from stead.gate.judge import Judge
 from stead.gate.policy import Explanation
-from stead.gate.previews import REFERENCE_LENGTH
+from stead.gate.previews import MAX_KEPT, MAX_RESULT, REFERENCE_LENGTH
 from stead.gate.proposals import Examiner, Invalid
 from stead.gate.toolbox import Toolbox
 from stead.ids import new_id
@@ -23,8 +23,6 @@ from stead.sessions.state import SessionState
 from stead_sdk import InvalidInput, ToolContext, ToolError
 from stead_sdk.context import Link, no_link
 from stead_sdk.data import Json
-
-MAX_RESULT = 16_000
 
 
 def open_toolbox(services: Services, state: SessionState) -> Toolbox:
@@ -115,6 +113,10 @@ def tool_context(
         else None
     )
     rulebook = partial(services.rulebook, state.snapshot, state.exposure.pack)
+    turn = state.turns.get(action.turn)
+    for_program = action.parent is not None or bool(turn and turn.accepted.for_program)
+    # About a fifth of the window, at four characters to a token.
+    shown = max(1000, min(MAX_RESULT, (window() or MAX_RESULT * 2) * 3 // 4))
     return ToolContext(
         action_id=action.id,
         session=state.name,
@@ -122,8 +124,8 @@ def tool_context(
         owner=state.owner,
         workspace=None if workspace is None else Path(workspace),
         deps=deps,
-        # About a fifth of the window, at four characters to a token.
-        result_limit=max(1000, min(MAX_RESULT, (window() or MAX_RESULT * 2) * 3 // 4)),
+        result_limit=MAX_KEPT if for_program else shown,
+        for_program=for_program,
         read_result=partial(_read_result, services, state),
         effect=started.effect if started else None,
         approved=approval is not None and approval.human_only,

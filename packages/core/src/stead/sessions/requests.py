@@ -87,6 +87,8 @@ class DirectCall:
     arguments: Json
     request_id: str | None
     data_class: DataClass | None = None
+    for_program: bool = False
+    """The tool is told not to page its result or add remarks, as for a nested call."""
 
     def accept(
         self, services: Services, state: SessionState, output: Output | None
@@ -100,6 +102,7 @@ class DirectCall:
             request_id=check_request_id(self.request_id),
             fingerprint=fingerprint(["call", name, arguments]),
             call=Call(id=action, action=action, name=name, arguments=arguments, origin=_origin()),
+            for_program=self.for_program or None,
             budget=Allowance(),
             parent=_parent(),
             data_class=None if (label := _label(self.data_class)) == "internal" else label,

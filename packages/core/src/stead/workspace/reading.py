@@ -30,8 +30,11 @@ def read_file(
     with explained(ctx, workspace, place, path):
         if disk.is_folder(workspace, place):
             listing = "".join(f"{label(entry)}\n" for entry in entries(workspace, place))
-            return _page(listing, line, column, ctx.result_limit) or "[The folder is empty.]"
+            page = _page(listing, line, column, ctx.result_limit)
+            return page if page or ctx.for_program else "[The folder is empty.]"
     _, decoded = load(ctx, workspace, place, path)
+    if ctx.for_program:
+        return _rest(decoded.text, line, column, ctx.result_limit)
     note = f"\n[The encoding was guessed: {decoded.encoding}.]" if decoded.guessed else ""
     page = _page(decoded.text, line, column, ctx.result_limit - len(note))
     return page + note or "[The file is empty.]"
@@ -66,6 +69,14 @@ def _missing(path: str, near: list[str]) -> ToolError:
     return ToolError(
         f"{path!r} does not exist. {hint}", code="file_not_found", next_step="Correct the path."
     )
+
+
+def _rest(text: str, line: int, column: int, limit: int) -> str:
+    """A program would take a page for the whole, so it gets all or nothing."""
+    start = 0 if (line, column) == (1, 1) else _locate(text, line, column, _count_lines(text))
+    if len(text) - start > limit:
+        raise ToolError(f"The file has more than {limit:,} characters.", code="too_large")
+    return text[start:]
 
 
 def _page(text: str, line: int, column: int, limit: int) -> str:

@@ -29,14 +29,22 @@ def moment(time: datetime) -> str:
 def call(action: Action, width: int | None) -> Text:
     """One line for what was asked of a tool."""
     given = " ".join(f"{key}={brief(literal(value))}" for key, value in action.arguments.items())
-    return _fit(line(("● ", "cyan"), (brief(action.tool), "bold"), " ", brief(given)), width)
+    return _fit(
+        line(
+            ("  ● " if action.parent else "● ", "cyan"),
+            (brief(action.tool), "bold"),
+            " ",
+            brief(given),
+        ),
+        width,
+    )
 
 
 def outcome(action: Action, width: int | None, *, named: bool = False) -> Text:
     """One line for what came of it. `named` is for when it does not follow its call."""
     name = f"{brief(action.tool)} {brief(literal(next(iter(action.arguments.values()), '')), 30)}: "
     result = brief(action.result or "")
-    parts = ("  └ ", "dim"), name * named, status(action.status)
+    parts = ("    └ " if action.parent else "  └ ", "dim"), name * named, status(action.status)
     return _fit(line(*parts, (", undone" * action.undone, "yellow"), (f" {result}", "dim")), width)
 
 

@@ -75,6 +75,8 @@ def _rows(event: Event, key: str, value: Any, grounds: Grounds) -> Iterator[tupl
             yield label, grounds.name(value, None if file is None else str(file))
         case "parts", list():
             yield from _parts(value)
+        case "call", {"type": "call"}:
+            yield _part(value)
         case "history", list():
             yield key, f"({len(value):,} messages, which --json shows)"
         case _, dict() if key in _SPREAD:

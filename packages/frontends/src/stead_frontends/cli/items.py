@@ -137,6 +137,8 @@ def _standing(item: InboxItem, width: int | None) -> Iterator[Text]:
         yield _remark("Human only", "no grant or delegate can decide this.", width)
     if item.deferred:
         yield _remark("Deferred", "the conversation has gone on without it.", width)
+    if item.held_by:
+        yield _remark("Waiting", f"{item.held_by}, for as long as its process lives.", width)
     if item.expires:
         yield _remark("Expires", cards.moment(item.expires), width)
 

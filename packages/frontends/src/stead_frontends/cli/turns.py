@@ -1,5 +1,6 @@
 """Seeing one turn through: watching it, asking what it needs, and saying how it ended."""
 
+import time
 from collections.abc import Generator, Iterable
 from contextlib import closing, suppress
 from pathlib import Path
@@ -18,6 +19,7 @@ from stead_frontends.cli.text import brief, count, line, visible
 from stead_frontends.cli.views import LiveView, View
 
 ENDED = ("completed", "failed", "cancelled")
+POLL = 0.1
 
 
 def exit_code(turn: Turn) -> Exit:
@@ -59,18 +61,34 @@ class Attendant:
     def _see_through(self, prompt: str | None, request: dict[str, Any]) -> Turn:
         turn = self._advance(prompt, request)
         goal = None if prompt is None else turn.id
-        while self._screen.interactive and turn.status not in ENDED and not self._interrupted:
+        while turn.status not in ENDED and not self._interrupted:
             try:
-                if not self._consult(turn):
+                if not ((self._screen.interactive and self._consult(turn)) or self._outwait(turn)):
                     break
             except KeyboardInterrupt:
-                turn = self._session.cancel(turn.id)
+                turn = self._cancel(turn)
                 break
             turn = self._advance(None, {}, goal)
         self._conclude(turn, answered=self._answered)
         if turn.status not in ENDED:
             self._explain_wait(turn)
         return turn
+
+    def _outwait(self, turn: Turn) -> bool:
+        """Stay while a tool of this turn waits for a decision, since leaving would end it."""
+        held = [item for item in turn.pending if item.held_by]
+        if held:
+            self._list(held)
+            self._screen.note("Waiting for the decision, from any terminal. Ctrl-C cancels.")
+        while held and all(self._runtime.inbox.get(each.id).status == "pending" for each in held):
+            time.sleep(POLL)
+        return bool(held)
+
+    def _cancel(self, turn: Turn) -> Turn:
+        held = any(item.held_by for item in turn.pending)
+        turn = self._session.cancel(turn.id)
+        # The tool that waited has yet to be stopped, and only then does the turn end.
+        return self._session.resume_sync() if held and turn.status not in ENDED else turn
 
     def _offer_deferred(self, turn: Turn, *, everyones: bool) -> Turn:
         """Ask about what the turn went on without. Return the turn that the exit code is from."""

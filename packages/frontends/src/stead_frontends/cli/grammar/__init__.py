@@ -14,7 +14,19 @@ from stead_frontends.cli.options import Exit
 
 SHARED = ("json", "yes", "home", "profile", "app")
 SECTIONS = {
-    "Work": ("run", "chat", "resume", "inbox", "undo", "memory", "sessions", "steer", "queue"),
+    "Work": (
+        "run",
+        "chat",
+        "resume",
+        "inbox",
+        "undo",
+        "memory",
+        "sessions",
+        "steer",
+        "queue",
+        "script",
+    ),
+    "Extensions": ("plugins", "skills", "mcp", "scripts", "deps", "browser"),
     "Permissions": ("grants", "policy"),
     "Evidence and data": ("replay", "verify", "backup", "restore", "export"),
 }
