@@ -78,6 +78,13 @@ def bench_checkpoints(session: nox.Session) -> None:
 
 
 @nox.session(default=False)
+def bench_prefix(session: nox.Session) -> None:
+    """Count the tokens of the assistant's fixed prompt and tools."""
+    install(session)
+    session.run("python", "tests/benchmarks/prefix.py")
+
+
+@nox.session(default=False)
 def bench_recall(session: nox.Session) -> None:
     """Measure recall on `-- locomo10.json` beside BM25 and mem0."""
     install(session)
