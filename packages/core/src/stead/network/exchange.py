@@ -3,7 +3,7 @@
 import functools
 import os
 import ssl
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 import anyio
 import attrs
@@ -39,7 +39,7 @@ class Exchange:
     guard: Guard
     seconds: float = SECONDS
     max_bytes: int = MAX_BYTES
-    follows: Callable[[Request], bool] = lambda request: True
+    follows: Callable[[Request], Awaitable[bool]] | None = None
     """Where it says no, the redirect itself is the response."""
     _cookies: httpx.Cookies = attrs.field(factory=httpx.Cookies, init=False)
     _sent: Request | None = attrs.field(default=None, init=False)
@@ -65,7 +65,7 @@ class Exchange:
                 return response
             try:
                 request = request.redirected(response.status, response.headers["location"])
-                if not self.follows(request):
+                if self.follows and not await self.follows(request):
                     return response
                 response = await self._hop(request)
             except ToolError as error:
