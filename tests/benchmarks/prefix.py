@@ -29,7 +29,7 @@ server.run()
 
 
 def prefix(*, bundled, many):
-    """The system message and the tools of a first request, as a Chat Completions server gets them."""
+    """The system message and the tools, as a Chat Completions server gets them."""
     with tempfile.TemporaryDirectory() as scratch, FakeProvider(Say(text="Hi.")) as fake:
         (work := Path(scratch, "work")).mkdir()
         environ = os.environ | {"STEAD_HOME": f"{scratch}/home", "STEAD_EMBEDDINGS": "off"}

@@ -52,6 +52,8 @@ class ToolContext:
     """How many characters of a result the model is shown at once."""
     for_program: bool = False
     """A script or another tool gets the result, so it should be whole and hold no remarks."""
+    private: bool = False
+    """The session has had private data, so the arguments may hold some."""
     read_result: Callable[[str], str] = attrs.field(default=_no_results, repr=False)
     """Returns the whole of a long text in this session, given the reference in its preview."""
     effect: Effect | None = None

@@ -101,18 +101,13 @@ class Plugins:
         return [each for name, each in self.declarations(workspace).items() if name not in own]
 
     def instructions(
-        self,
-        workspace: str | None,
-        root: str | None,
-        owner: str | None,
-        window: Callable[[], int | None],
+        self, workspace: str | None, about: Json, window: Callable[[], int | None]
     ) -> list[Passage]:
         """The plugins' part of the system prompt. A provider that fails stops the session opening.
 
         An installed plugin's is only left out. That text goes to any model that the session comes
         to use, so it is never private.
         """
-        about = {"owner": owner, "workspace": workspace, "root": root}
         passages = []
         for host in self._active(workspace is not None):
             for each in host.instructions:

@@ -99,7 +99,9 @@ class Opener:
             guidance = read_guidance(
                 workspace, root, partial(self._may_guide, workspace, root, pack)
             )
-        added = plugins.instructions(workspace, root or workspace, owner, self._model.window)
+        about = {"owner": owner, "workspace": workspace, "root": root or workspace}
+        more = {"model": self._model.name, "pack": pack and pack.model_dump(mode="json")}
+        added = plugins.instructions(workspace, about | more, self._model.window)
         if any(each.ref for each in added):
             book = Rulebook.open(self._services.packs, root, workspace, pack)
             if book.refusal(self._model.name, "internal"):

@@ -126,6 +126,7 @@ def tool_context(
         deps=deps,
         result_limit=MAX_KEPT if for_program else shown,
         for_program=for_program,
+        private=state.exposure.data_class == "private",
         read_result=partial(_read_result, services, state),
         effect=started.effect if started else None,
         approved=approval is not None and approval.human_only,
