@@ -184,7 +184,7 @@ def test_replies_are_matched_by_url_parameters_and_method_and_used_in_order():
         assert network.requests[0].query == {"page": "2", "q": "café"}
         assert fetch("https://a.example/x", method="POST", json=[1]).text == "made"
         assert network.requests[-1].json == [1]
-        with raises("tool_failed", "down.example could not be reached"):
+        with raises("host_unreachable", "down.example could not be reached"):
             fetch("https://down.example/")
         with pytest.raises(AssertionError, match=r"no reply for GET https://a\.example/x\?q=tea"):
             fetch("https://a.example/x?q=tea")

@@ -1,6 +1,7 @@
 """Canned responses for `Host.fetch`."""
 
 import json as jsonlib
+import re
 import threading
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -84,8 +85,8 @@ class FakeNetwork:
 
     def fail(self, url: str, error: Exception | None = None) -> None:
         """Have a request raise. The default is the `ToolError` of a server that is down."""
-        error = error or ToolError(f"{urlsplit(url).hostname} could not be reached.")
-        self._canned.append(_Canned(None, url, error))
+        down = ToolError(f"{urlsplit(url).hostname} could not be reached.", code="host_unreachable")
+        self._canned.append(_Canned(None, url, error or down))
 
     def _fetch(
         self, url: str, method: str, headers: Mapping[str, str] | None, body: Any, json: Any
@@ -99,12 +100,17 @@ class FakeNetwork:
             ):
                 return response
             request = _redirected(request, response.status, urljoin(request.url, location))
-        raise ToolError(f"{url} redirects more than {MAX_REDIRECTS} times.")
+        raise ToolError(
+            f"{url} redirects more than {MAX_REDIRECTS} times.", code="too_many_redirects"
+        )
 
     def _hop(self, request: SentRequest) -> Response:
         parts = urlsplit(request.url)
         if parts.scheme not in ("http", "https") or not parts.hostname:
-            raise ToolError(f"{request.url!r:.200} is not an http or https URL.")
+            raise _invalid(f"{request.url!r:.200} is not an http or https URL.")
+        for name, value in request.headers.items():
+            if not (isinstance(value, str) and re.fullmatch(r"[\t -~]*", value)):
+                raise _invalid(f"The header {name} must be one line of ASCII text.")
         if self._hosts is not None and not allows_url(self._hosts, request.url):
             raise NotPermitted(f"{parts.netloc} is not among the plugin's permissions.hosts.")
         with self._lock:
@@ -127,7 +133,7 @@ def _content(headers: Mapping[str, str] | None, body: Any, json: Any) -> tuple[b
     if json is None:
         return body.encode() if isinstance(body, str) else body or b"", given
     if body is not None:
-        raise ToolError("Give a body or json, and not both.")
+        raise _invalid("Give body or json, not both.")
     return jsonlib.dumps(json).encode(), {"content-type": "application/json"} | given
 
 
@@ -138,6 +144,10 @@ def _redirected(request: SentRequest, status: int, url: str) -> SentRequest:
     if (status == 303 and request.method != "HEAD") or (status < 303 and request.method == "POST"):
         return attrs.evolve(request, url=url, method="GET", body=b"")
     return attrs.evolve(request, url=url)
+
+
+def _invalid(message: str) -> ToolError:
+    return ToolError(message, code="invalid_request", next_step="Correct it and try again.")
 
 
 def _place(url: str) -> tuple[str, str, str]:
