@@ -25,7 +25,7 @@ def unreachable(name: str, error: BaseException, seen: Evidence, redactor: Redac
         return login_needed(name, error)
     if isinstance(error, SteadError):
         return error
-    message = redactor.text(f"The MCP server {name} is unavailable: {_cause(error, seen)}.")
+    message = redactor.text(f"The MCP server {name} cannot be used: {_cause(error, seen)}.")
     next_step = "Check how it is set up, and try again."
     if seen.cause.endswith(("HTTP 401", "HTTP 403")):
         next_step = "Check the token in its headers."

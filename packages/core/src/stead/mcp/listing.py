@@ -55,7 +55,7 @@ class Listing(Data):
         return next((each for each in self.definitions if each.name == name), None)
 
 
-def _taking(name: str, verb: Verb, description: str, **properties: Json) -> Definition:
+def _taking(name: str, verb: Verb, description: str, /, **properties: Json) -> Definition:
     schema = {"type": "object", "properties": properties, "required": [next(iter(properties))]}
     return Definition(name=name, verb=verb, description=description, parameters=schema, version="1")
 
