@@ -2,6 +2,7 @@ import re
 import subprocess
 import sys
 
+import anyio
 import pytest
 
 from stead import Config, InvalidInput, SteadError, extras
@@ -172,6 +173,41 @@ def test_a_document_that_takes_too_much_fails_alone(runtime, site, monkeypatch):
         assert re.search("could not be read.* 0.01 s", fetch(runtime, bomb).result)
     assert "could not be read" in fetch(runtime, bomb).result
     assert fetch(runtime, site.page("/", pdf("Fine"), "application/pdf")).result.endswith("Fine")
+
+
+@pytest.fixture
+def started(monkeypatch):
+    start, processes = peers.Peer.start, []
+
+    def starting(*arguments, **options):
+        processes.append(start(*arguments, **options))
+        return processes[-1]
+
+    monkeypatch.setattr(peers.Peer, "start", starting)
+    return processes
+
+
+def test_a_converter_serves_one_owner_and_ends_with_the_runtime(runtime, site, started):
+    url = site.page("/", pdf("Fine"), "application/pdf")
+    for owner in ("ann", "ann", "bob"):
+        assert runtime.session(owner=owner).call_sync("web_fetch", {"url": url}).text[-4:] == "Fine"
+    assert [each.alive for each in started] == [False, True]
+    runtime.close()
+    assert not started[1].alive
+
+
+@pytest.mark.anyio
+async def test_cancelling_a_fetch_ends_its_conversion(runtime, site, started, monkeypatch):
+    monkeypatch.setattr(converting, "_START", "import time; time.sleep(999)")
+    monkeypatch.setattr(converting, "SECONDS", 999)
+    async with anyio.create_task_group() as group:
+        group.start_soon(runtime.session().call, "web_fetch", {"url": site.page("/", "<p>")})
+        while not started:
+            await anyio.sleep(0.01)
+        group.cancel_scope.cancel()
+    while started[0].alive:
+        await anyio.sleep(0.01)
+    assert len(started) == 1
 
 
 def test_without_the_extra_the_error_gives_the_install_command(runtime, site, monkeypatch):

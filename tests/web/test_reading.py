@@ -102,6 +102,8 @@ def test_short_pages_and_lists_of_links_are_kept_whole():
         ('<img src="data:image/png;base64,AAAA" alt="A chart">', "A chart"),
         ('<iframe src="/in"></iframe>', "[Embedded page](https://a.example/in)"),
         ("<pre>```\r\na\r\n```</pre>", "````\n```\na\n```\n````"),
+        ("<ol start=9><li>a<li>b<ul><li>c</ul><li value=20>d</ol>", "9. a\n10. b\n    - c\n20. d"),
+        ("<ol reversed><li>a<li>b</ol>", "2. a\n1. b"),
         ("<pre>a<br>b</pre>", "```\na\nb\n```"),
         ("<table><tr><td>1<td><pre>a\n b</pre><tr><td>c</table>", "1\n\n```\na\n b\n```\n\nc"),
         (
@@ -128,6 +130,11 @@ def test_a_page_with_nothing_to_read_says_why():
 def test_nothing_is_lost_however_deep_the_nesting(depth):
     text = read(f"first{'<div>' * depth}inner{'</div>' * depth}<p>last<script>x</script>").text
     assert text.split() == ["first", "inner", "last"]
+
+
+def test_spans_cannot_blow_a_table_up():
+    table = "<table>" + "<tr><td rowspan=999 colspan=999>x" * 99
+    assert read(table).text.split() == ["x"] * 99
 
 
 TAGS = "table tr td th pre a p li ul nav footer h1 div b code dl dd blockquote".split()  # noqa: SIM905

@@ -4,14 +4,18 @@ import socket
 import ssl
 import tracemalloc
 import zlib
+from contextlib import suppress
 
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from hypothesis import given
+from hypothesis import strategies as st
 
 from stead import Plugin, SteadError, ToolError
 from stead.network.guard import Guard
+from stead.network.requests import prepare
 from stead.plugins.fetching import fetch_sync
 from web.sites import serving
 
@@ -123,6 +127,17 @@ def test_credentials_stay_with_their_origin(site, other):
 def test_a_redirect_repeats_a_post_only_if_it_says_so(site, status, then):
     fetch_sync(site.redirect("/", "/next", status), method="POST", body="x")
     assert (site.asked[1].method, site.asked[1].body) == then
+
+
+@given(st.lists(st.sampled_from(["http:", "//", "xn--", "[", "]", *":@/\\%#?. a0é\ud800"])))
+def test_any_location_is_a_plain_request_or_a_clear_error(pieces):
+    first = prepare("https://a.example/b", headers={"x-key": "k"})
+    with suppress(ToolError):
+        then = first.redirected(302, "".join(pieces))
+        assert (then.url.userinfo, bool(then.host), 0 < then.port < 65536) == (b"", True, True)
+        assert ("x-key" in then.headers) == (
+            then.url.scheme == "https" and then.host == "a.example"
+        )
 
 
 def test_a_request_cannot_be_bent(site):

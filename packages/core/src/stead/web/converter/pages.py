@@ -2,6 +2,7 @@
 
 import re
 from html.parser import HTMLParser
+from textwrap import indent
 from typing import Any
 from urllib.parse import urljoin
 
@@ -21,10 +22,10 @@ _BLOCKS = (
     *("address", "aside", "center", "details", "fieldset", "figure", "footer", "form", "header"),
     *("legend", "main", "nav", "noscript", "option", "summary"),
 )
+_NUMBER = "data-stead-number"
 _WITHIN_THE_PAGE = re.compile(r"^#(?![!/])")
 _STYLE: dict[str, Any] = {
     "heading_style": "atx",
-    "bullets": "-",
     "escape_asterisks": False,
     "escape_underscores": False,
     "table_infer_header": True,
@@ -54,6 +55,7 @@ def read_page(html: str, url: str, *, whole: bool) -> Document:
     if not whole and keep_main_content(soup, html):
         notes.append("Menus and the like were left out. For those, fetch with whole=true.")
     _prepare(soup, url)
+    _number_items(soup)
     text = _Markdown(**_STYLE).convert_soup(soup).strip()
     if len(text) < 200 and (not text or "<script" in html.lower()):
         notes.append("It has little or no text. If scripts fill it in, it needs a browser.")
@@ -76,6 +78,26 @@ class _Markdown(MarkdownConverter):
         return " " + " ".join(text.split()).replace("|", r"\|") + " |"
 
     convert_th = convert_td
+
+    def convert_li(self, el: Tag, text: str, parent_tags: set[str]) -> str:
+        # markdownify counts the items before each one, which takes a long list half a minute.
+        mark = f"{el.get(_NUMBER)}. " if el.has_attr(_NUMBER) else "- "
+        return f"{mark}{indent(text.strip(), ' ' * len(mark)).lstrip()}\n" if text.strip() else "\n"
+
+
+def _number_items(soup: BeautifulSoup) -> None:
+    for listed in soup.find_all("ol"):
+        items = listed.find_all("li", recursive=False)
+        first, step = (len(items), -1) if listed.has_attr("reversed") else (1, 1)
+        number = _whole(listed.get("start"), first)
+        for item in items:
+            number = _whole(item.get("value"), number)
+            item[_NUMBER] = str(number)
+            number += step
+
+
+def _whole(given: object, default: int) -> int:
+    return int(str(given)) if re.fullmatch("[0-9]{1,9}", str(given)) else default
 
 
 def _prepare(soup: BeautifulSoup, url: str) -> None:

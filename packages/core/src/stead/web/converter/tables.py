@@ -5,6 +5,7 @@ import copy
 from bs4 import BeautifulSoup, Tag
 
 MAX_SPAN = 100
+MAX_CELLS = 100_000
 
 _PARTS = ("thead", "tbody", "tfoot", "tr", "td", "th")
 _NOT_IN_A_CELL = ("table", "pre", "h1", "h2")
@@ -15,7 +16,9 @@ def straighten(soup: BeautifulSoup) -> None:
     for table in soup.find_all("table"):
         parts = [each for each in table.find_all(_PARTS) if each.find_parent("table") is table]
         rows = [each for each in parts if each.name == "tr"]
-        if len(rows) > 1 and table.get("role") != "presentation" and not table.find(_NOT_IN_A_CELL):
+        is_grid = len(rows) > 1 and table.get("role") != "presentation"
+        cells = sum(_span(e, "colspan", MAX_SPAN) * _span(e, "rowspan", len(rows)) for e in parts)
+        if is_grid and cells <= MAX_CELLS and not table.find(_NOT_IN_A_CELL):
             _fill(soup, rows)
         else:
             for each in (table, *parts):
@@ -29,7 +32,8 @@ def _fill(soup: BeautifulSoup, rows: list[Tag]) -> None:
         grid = {column: copy.copy(cell) for column, (cell, end) in above.items() if end > number}
         column = 0
         for cell in row.find_all(("td", "th")):
-            wide, tall = _take_span(cell, "colspan"), _take_span(cell, "rowspan")
+            wide, tall = _span(cell, "colspan", MAX_SPAN), _span(cell, "rowspan", len(rows))
+            cell.attrs = {}
             for repeat in range(wide):
                 while column in grid:
                     column += 1
@@ -41,7 +45,6 @@ def _fill(soup: BeautifulSoup, rows: list[Tag]) -> None:
     rows[0].extend([soup.new_tag("th") for _ in range(missing)])
 
 
-def _take_span(cell: Tag, name: str) -> int:
-    given = str(cell.attrs.pop(name, "")).strip()[:6]
-    limit = MAX_SPAN if name == "colspan" else 65_534
+def _span(cell: Tag, name: str, limit: int) -> int:
+    given = str(cell.get(name, "")).strip()[:6]
     return min(max(int(given), 1), limit) if given.isdecimal() else 1
