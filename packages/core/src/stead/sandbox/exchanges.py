@@ -246,6 +246,7 @@ def _copy(target: Future[Any], source: Future[Any]) -> None:
 
 
 def _as_json(error: Exception) -> Json:
-    told = {"type": type(error).__name__, "message": getattr(error, "message", str(error))}
+    told: Json = {"type": type(error).__name__, "message": getattr(error, "message", str(error))}
+    told["kinds"] = [kind.__name__ for kind in type(error).__mro__]
     more = ("code", "next_step", "status") if isinstance(error, SteadError) else ()
     return told | {name: getattr(error, name) for name in more if hasattr(error, name)}

@@ -1,0 +1,1 @@
+"""Installed plugins, each in a sandboxed process of its own."""

@@ -1,0 +1,77 @@
+"""The user's paths that a plugin was granted, and which of its processes gets which."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import attrs
+
+from stead.gate.rulebook import Rulebook
+from stead.sandbox.bounds import within
+from stead_sdk.manifest import Permissions
+
+
+@attrs.define
+class Granted:
+    """A path that holds a private file is kept from the process for ordinary data."""
+
+    _permissions: Permissions
+    _rulebook: Callable[[Path | None], Rulebook]
+    """The packs in force for a workspace."""
+    withheld: frozenset[Path] = frozenset()
+
+    @property
+    def read(self) -> list[Path]:
+        return [Path(each).expanduser() for each in self._permissions.read]
+
+    @property
+    def write(self) -> list[Path]:
+        return [Path(each).expanduser() for each in self._permissions.write]
+
+    def find_private(self, workspace: Path | None) -> list[Path]:
+        """Find one private file in each path that has any, as a workspace's packs see it."""
+        if not (paths := self.read + self.write):
+            return []
+        book, found = self._rulebook(workspace), {}
+        for path in paths:
+            whole = book.class_of(real := _real(path)) == "private"
+            if file := real if whole else book.private_within(real):
+                found[path] = file
+        self.withheld = self.withheld.union(found)
+        return [*found.values()]
+
+    def open_to(self, *, private: bool) -> tuple[list[Path], list[Path]]:
+        """What a process may read, and what it may write."""
+        self._make_missing()
+        if not private:
+            self.find_private(None)
+            read, write = (
+                [path for path in paths if path not in self.withheld]
+                for paths in (self.read, self.write)
+            )
+            return read, write
+        # What it wrote there, the other process could read and send.
+        return (self.read + self.write, []) if self._permissions.hosts else (self.read, self.write)
+
+    def among(
+        self, claimed: tuple[str, ...], roots: list[Path], workspace: Path | None
+    ) -> list[str]:
+        """Keep those of some paths that lie in `roots`."""
+        real = [_real(path) for path in roots]
+        paths = (_real(Path(workspace or "", each)) for each in claimed if "\0" not in each)
+        return [str(path) for path in paths if within(path, real)]
+
+    def _make_missing(self) -> None:
+        """The sandbox can grant only what exists. One inside another is the plugin's to make."""
+        for path in self.write:
+            if os.path.lexists(path) or any(other in path.parents for other in self.write):
+                continue
+            with suppress(OSError):
+                (path.parent if path.suffix else path).mkdir(parents=True, exist_ok=True)
+                if path.suffix:
+                    path.touch(exist_ok=False)
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))

@@ -1,0 +1,158 @@
+"""A plugin's processes: started on first use, stopped when they may no longer run.
+
+No one can see what a process does with what it has been told. So private data goes to a second
+process, which serves only calls that the gate knows to be private and cannot write to the plugin's
+folder. The first never gets any.
+"""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from stead.isolation.description import Description
+from stead.isolation.desk import Desk
+from stead.isolation.installation import Installation, Standing
+from stead.isolation.launching import launch, set_up
+from stead.isolation.paths import Granted
+from stead.sandbox.peers import Peer
+from stead.sandbox.rates import Rate
+from stead_sdk import Confinement, SteadError, ToolError
+
+log = logging.getLogger("stead")
+
+MAX_STARTS = 5
+"""In a row. After that, one a minute."""
+WATCH_SECONDS = 1.0
+CLOSE_SECONDS = 2
+
+
+@attrs.define
+class _Lane:
+    starting: threading.Lock = attrs.Factory(threading.Lock)
+    starts: Rate = attrs.Factory(lambda: Rate(MAX_STARTS, 1 / 60))
+    peer: Peer | None = None
+    ready: bool = False
+    paths: tuple[Path, ...] = ()
+
+
+@attrs.define(kw_only=True)
+class Processes:
+    """Any thread may use it."""
+
+    installation: Installation
+    granted: Granted
+    _description: Description
+    _standing: Callable[[], Standing]
+    _desk: Desk
+    _folder: Callable[[], Path]
+    _confinement: Callable[[], Confinement]
+    _lanes: dict[bool, _Lane] = attrs.Factory(lambda: {False: _Lane(), True: _Lane()})
+    _closed: threading.Event = attrs.Factory(threading.Event)
+
+    def standing(self) -> Standing:
+        """Return the plugin's standing if it may run, and else stop it and raise `ToolError`."""
+        name = self.installation.name
+        if self._closed.is_set():
+            raise ToolError(f"Plugin {name} has been closed.", code="plugin_unavailable")
+        if (now := self._standing()).stands_for(self.installation):
+            return now
+        if now.digest is None:
+            why, code = "is disabled or removed", "plugin_disabled"
+            advice = "See `stead plugins list`."
+        else:
+            why, code = "has been updated", "plugin_updated"
+            advice = "Restart Stead, and reload the session."
+        self._stop(f"was stopped because it {why}")
+        raise ToolError(f"Plugin {name} {why}. {advice}", code=code, next_step=advice)
+
+    def may_run(self) -> bool:
+        """Whether `standing` would return."""
+        with suppress(ToolError):
+            return bool(self.standing())
+        return False
+
+    def peer(self, *, private: bool) -> Peer:
+        """Return a process that is set up, which blocks. A `ToolError` says that there is none."""
+        lane = self._lanes[private]
+        with lane.starting:
+            self.standing()
+            if lane.peer and not private and not self.granted.withheld.isdisjoint(lane.paths):
+                lane.peer.kill("was stopped because one of its paths holds private data")
+            if lane.peer and lane.peer.alive:
+                return lane.peer
+            if not lane.starts.allows():
+                raise ToolError(
+                    f"Plugin {self.installation.name} keeps failing, so it rests for a minute.",
+                    code="plugin_unavailable",
+                    next_step="Try later, or disable it.",
+                )
+            try:
+                return self._start(lane, private=private)
+            except SteadError as error:
+                raise ToolError(error.message, code=error.code, next_step=error.next_step) from None
+
+    def close(self) -> None:
+        """Let the plugin free what it holds, and end its processes."""
+        for lane in self._lanes.values():
+            if lane.ready and lane.peer:
+                with suppress(SteadError):
+                    lane.peer.call_sync("close", {}, timeout=CLOSE_SECONDS)
+        self._closed.set()
+        self._stop("was closed")
+
+    def _start(self, lane: _Lane, *, private: bool) -> Peer:
+        folder, (readable, writable) = (
+            self._folder().resolve(),
+            self.granted.open_to(private=private),
+        )
+        lane.ready, lane.paths = False, (*readable, *writable)
+        peer = lane.peer = launch(
+            self.installation,
+            self._confinement(),
+            partial(self._serve, private=private),
+            folder=None if private else folder,
+            own=[folder],
+            readable=readable,
+            writable=writable,
+        )
+        try:
+            self.standing()
+            threading.Thread(
+                target=self._watch, args=[peer], name="stead-peer", daemon=True
+            ).start()
+            if set_up(peer, self.installation, folder) != self._description:
+                raise SteadError(
+                    f"Plugin {self.installation.name} no longer adds what it did at its install.",
+                    code="plugin_changed",
+                    next_step=f"Run `stead plugins update {self.installation.name}`.",
+                )
+        except BaseException:
+            peer.kill()
+            raise
+        lane.ready = True
+        return peer
+
+    def _serve(self, method: str, params: Any, *, private: bool) -> Any:
+        self.standing()
+        return self._desk.serve(method, params, private=private)
+
+    def _watch(self, peer: Peer) -> None:
+        """A process holds its paths while it lives, so it must not wait for its next use to end."""
+        while not self._closed.wait(WATCH_SECONDS) and peer.alive:
+            try:
+                self.standing()
+            except ToolError:
+                return
+            except Exception as error:  # noqa: BLE001 (its next use will report it)
+                log.debug("The standing of %s is not known: %r", self.installation.name, error)
+
+    def _stop(self, why: str) -> None:
+        for lane in self._lanes.values():
+            if lane.peer:
+                lane.peer.kill(why)

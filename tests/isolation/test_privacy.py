@@ -1,0 +1,51 @@
+"""Private data never reaches the process that serves other sessions."""
+
+import pytest
+
+from stead.testing import ScriptedModel
+
+PACK = """
+[labels]
+private = ["customers/"]
+[recipients.model]
+"*" = "private"
+"""
+
+
+@pytest.fixture
+def work(tmp_path, home, boot):
+    boot().close()
+    (home / "policy.toml").write_text(PACK)
+    (tmp_path / "work/customers").mkdir(parents=True)
+    (tmp_path / "work/customers/a").write_text("Ada owes 12")
+    return tmp_path / "work"
+
+
+def test_what_a_private_session_tells_a_plugin_cannot_be_had_in_another(lodge, work):
+    grant = {"tools": ["read_file"], "hosts": ["127.0.0.1:1"], "write": [work / "out"]}
+    guest = lodge(grant=grant, workspace=work, script=ScriptedModel(["Done."]))
+    fetch = "result = context.call_sync('read_file', {'path': 'customers/a'})"
+    assert "withheld from the plugin" in guest.says(fetch, session="secret")
+    assert "Ada owes 12" in guest.says(fetch, session="secret")
+    guest.runtime.session("secret").run_sync("Ada owes 12", data_class="private")
+    for path in ("host.folder / 'a'", f"'{work}/out/a'"):
+        assert "PermissionError" in guest.says(f"open({path}, 'w')", session="secret")
+    keep = "host.write_record('note', 'a', {'text': 'Ada owes 12'}, revision=0)"
+    guest.says(keep, session="secret")
+    recall = "result = host.read_record('note', 'a').data"
+    assert "Ada" in guest.says(recall, session="secret")
+
+    assert "is private" in guest.says(recall)
+    seen = guest.says("result = SEEN")
+    assert "read_record" in seen
+    assert "Ada" not in seen
+
+
+def test_a_granted_path_that_holds_private_files_makes_its_calls_private(lodge, work):
+    model = ScriptedModel(["Done."])
+    guest = lodge(grant={"read": [work]}, workspace=work, script=model)
+    read = f"result = open('{work}/customers/a').read()"
+    guest.runtime.session("chat").run_sync(f"try: {read}")
+    assert "Ada" not in model.requests[0].messages[0].text
+    action = guest.call("rogue.look", code=read).actions[0]
+    assert (action.result, action.data_class) == ("Ada owes 12", "private")
