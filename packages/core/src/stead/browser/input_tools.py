@@ -1,0 +1,107 @@
+"""The tools that act on a page. Any input may set off a script that submits, so all ask."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+import anyio
+from pydantic import Field
+
+from stead.browser.driver import Driver
+from stead.workspace import disk
+from stead.workspace.paths import admit, writes_path
+from stead_sdk import Tool, ToolContext, ToolError, tool
+
+Ref = Annotated[str, Field(pattern=r"^\w{1,20}$", description="As a browser result gave it.")]
+Text = Annotated[str, Field(max_length=100_000)]
+Options = Annotated[list[Annotated[str, Field(max_length=1000)]], Field(max_length=100)]
+# Nothing that copies or pastes: all sessions would share one clipboard.
+Key = Literal[
+    "Enter", "Control+Enter", "Shift+Enter", "Tab", "Shift+Tab", "Escape", "Space", "Backspace",
+    "Delete", "ArrowUp", "ArrowDown", "ArrowLeft", "ArrowRight", "Home", "End", "PageUp",
+    "PageDown",
+]  # fmt: skip
+
+
+def pointing(driver: Driver) -> list[Tool[..., Any]]:
+    """Those of the mouse."""
+
+    @tool(name="browser.click", effect="irreversible", footprint=_judge(driver, "Click"))
+    async def click(ctx: ToolContext, ref: Ref, double: bool = False) -> Any:
+        """Click a button, link or other element of the browser page. Returns what changed."""
+        return await driver.do(ctx, "acting.click", ref, double)
+
+    @tool(name="browser.hover", effect="write", footprint=_judge(driver, "Point at"))
+    async def hover(ctx: ToolContext, ref: Ref) -> Any:
+        """Move the mouse over an element of the browser page, as for a menu."""
+        return await driver.do(ctx, "acting.hover", ref)
+
+    @tool(name="browser.check", effect="irreversible", footprint=_judge(driver, "Set"))
+    async def check(ctx: ToolContext, ref: Ref, checked: bool = True) -> Any:
+        """Check or uncheck a checkbox, switch or radio button of a form in the browser."""
+        return await driver.do(ctx, "acting.check", ref, checked)
+
+    @tool(name="browser.select", effect="irreversible", footprint=_judge(driver, "Choose in"))
+    async def select(ctx: ToolContext, ref: Ref, options: Options) -> Any:
+        """Choose options, by their labels, in a drop-down list of a form in the browser."""
+        return await driver.do(ctx, "acting.select", ref, options)
+
+    return [click, hover, check, select]
+
+
+def keying(driver: Driver) -> list[Tool[..., Any]]:
+    """Those of the keyboard."""
+
+    async def judge_type(ctx: ToolContext, ref: str, submit: bool) -> Any:
+        verb = "Type, and press Enter, in" if submit else "Type into"
+        return await driver.do(ctx, "acting.judge", ref, verb)
+
+    @tool(name="browser.type", effect="irreversible", footprint=judge_type)
+    async def enter(ctx: ToolContext, ref: Ref, text: Text, submit: bool = False) -> Any:
+        """Fill in a form's field in the browser, replacing its text. `submit` presses Enter."""
+        return await driver.do(ctx, "acting.enter", ref, text, submit)
+
+    @tool(name="browser.press", effect="irreversible", footprint=_judge(driver, "Press a key in"))
+    async def press(ctx: ToolContext, ref: Ref, key: Key) -> Any:
+        """Press a key in a field, button or link of the browser page."""
+        return await driver.do(ctx, "acting.press", ref, key)
+
+    async def judge_dialog(ctx: ToolContext, ref: str, accept: bool) -> Any:
+        return await driver.do(ctx, "acting.judge_dialog", ref, accept)
+
+    @tool(name="browser.dialog", effect="irreversible", footprint=judge_dialog)
+    async def dialog(ctx: ToolContext, ref: Ref, accept: bool, text: Text | None = None) -> Any:
+        """Accept or dismiss a browser page's confirm or prompt dialog. `text` answers a prompt."""
+        return await driver.do(ctx, "acting.answer", ref, accept, text)
+
+    return [enter, press, dialog]
+
+
+def saving(driver: Driver) -> list[Tool[..., Any]]:
+    """The one way from a download into the workspace."""
+
+    @tool(name="browser.save_download", footprint=writes_path)
+    async def save_download(ctx: ToolContext, ref: Ref, path: str) -> str:
+        """Save a file that the browser downloaded at a path in the workspace, replacing any."""
+        file = await driver.do(ctx, "looking.get_download", ref)
+        return await anyio.to_thread.run_sync(_write, ctx, path, file.content)
+
+    return [save_download]
+
+
+def _write(ctx: ToolContext, path: str, content: bytes) -> str:
+    workspace, place = admit(ctx, path)
+    if path.endswith(("/", "\\")):
+        raise ToolError(f"{path!r} names a folder. Name a file.", code="invalid_path")
+    try:
+        before = disk.writable_status(workspace, place)
+    except OSError as error:
+        raise disk.refusal("write", path, error) from error
+    disk.replace(workspace, place, content, before)
+    return f"{'Created' if before is None else 'Replaced'} {path} ({len(content):,} bytes)."
+
+
+def _judge(driver: Driver, verb: str) -> Callable[..., Any]:
+    async def judge(ctx: ToolContext, ref: str) -> Any:
+        return await driver.do(ctx, "acting.judge", ref, verb)
+
+    return judge

@@ -1,0 +1,138 @@
+"""From a ref to the very element that the model saw, and what a person is told about it."""
+
+import asyncio
+import hashlib
+import json
+import re
+
+import attrs
+from playwright.async_api import ElementHandle, Frame
+
+from stead.browser import outline
+from stead.browser.tabs import Tab
+from stead.browser.urls import origin_of
+from stead.browser.visits import Visit
+from stead_sdk import Footprint, ToolError
+
+# Forms' own properties are shadowed by fields with the same names, so those are not used.
+_SURROUNDINGS = """element => {
+    const control = element.closest("button, input, select, textarea") || element.control;
+    const form = control?.form || element.closest("form");
+    const read = name => control?.getAttribute("form" + name)
+        ?? (form && Element.prototype.getAttribute.call(form, name));
+    const whole = text => URL.parse(text || document.URL, document.baseURI)?.href || "";
+    const link = element.closest("a[href], area[href]")?.getAttribute("href");
+    const box = form || element.closest("dialog, [role=dialog], [role=alertdialog]");
+    const fields = form ? [...element.getRootNode().querySelectorAll("input, select, textarea")]
+        .filter(each => each.form === form) : [];
+    return {
+        link: link == null ? "" : whole(link),
+        action: form ? whole(read("action")) : "",
+        method: String(read("method") || "get").toUpperCase(),
+        password: element.type === "password" || element.control?.type === "password",
+        text: box ? String(box.innerText).slice(0, 100000) : "",
+        fields: fields.map(each => [each.name, each.value.slice(0, 100000), each.checked]),
+    };
+}"""
+_IN_THE_PAGE = re.compile(r"https?:|javascript:|blob:|data:|about:blank|$")
+
+
+@attrs.frozen
+class Target:
+    """An element that is still as it was shown."""
+
+    tab: Tab
+    handle: ElementHandle
+    label: str
+    sites: tuple[str, ...]
+    """The origin of its frame, then that of the page around it."""
+    link: str
+    action: str
+    method: str
+    password: bool
+
+    def footprint(self, verb: str) -> Footprint:
+        """What the gate judges, and a person reads."""
+        where = ", inside ".join(self.sites)
+        words = [f"{verb} {self.label} on {where}{signed_in(self.tab)}."]
+        if self.link:
+            words.append(f"It links to {self.link}.")
+        if self.action:
+            words.append(f"Its form goes to {self.action} by {self.method}.")
+        onward = filter(None, map(origin_of, (self.link, self.action)))
+        places = dict.fromkeys((*self.sites, *onward, *account_of(self.tab)))
+        return Footprint(destinations=tuple(places), reason=" ".join(words))
+
+
+async def find_target(visit: Visit, ref: str) -> Target:
+    """Look the element up afresh. It is refused unless all is as when the call was first judged."""
+    window = visit.window
+    tab = next((each for each in window.tabs if ref in each.refs), None)
+    if tab is None:
+        visit.focus()
+        raise stale(ref)
+    element, page = tab.refs[ref], visit.focus(tab).page
+    async with asyncio.timeout(visit.engine.timeout):
+        if element not in outline.elements_in(await window.unblocked(tab.read())):
+            raise stale(ref)
+        handles = await window.unblocked(page.locator(f"aria-ref={element.key}").element_handles())
+        if not handles or (frame := await handles[0].owner_frame()) is None:
+            raise stale(ref)
+        facts = await window.unblocked(handles[0].evaluate(_SURROUNDINGS))
+    await window.learn_cookies()
+    if ref not in tab.refs:
+        raise stale(ref)
+    state = json.dumps([page.url, frame.url, facts], default=str)
+    window.pin(visit.context.action_id, ref, hashlib.sha256(state.encode()).digest())
+    if not _IN_THE_PAGE.match(link := str(facts["link"])):
+        raise ToolError("That link leaves the web, so it is refused.", code="invalid_url")
+    clean = window.secrecy.clean
+    name = json.dumps(clean(element.name)[:150], ensure_ascii=False)
+    sites = dict.fromkeys([await site_of(frame), await site_of(page.main_frame)])
+    return Target(
+        tab=tab,
+        handle=handles[0],
+        label=f"the {element.role} {name}" if element.name else f"an unnamed {element.role}",
+        sites=tuple(map(clean, sites)),
+        link=_brief(clean(link)),
+        action=_brief(clean(str(facts["action"]))),
+        method="POST" if facts["method"] == "POST" else "GET",
+        password=bool(facts["password"]),
+    )
+
+
+async def site_of(frame: Frame) -> str:
+    """The origin behind a frame. A blank one belongs to whoever made it."""
+    if origin := origin_of(frame.url):
+        return origin
+    if frame.parent_frame:
+        return await site_of(frame.parent_frame)
+    if opener := await frame.page.opener():
+        return await site_of(opener.main_frame)
+    raise ToolError("This tab shows no web page. Use browser.open.", code="no_page")
+
+
+def account_of(tab: Tab) -> tuple[str, ...]:
+    """An account counts as a destination, so that a grant for a site alone does not cover it."""
+    return (f"account:{tab.account.name}",) if tab.account else ()
+
+
+def signed_in(tab: Tab) -> str:
+    return f", signed in with the account {tab.account.name}" if tab.account else ""
+
+
+def stale(ref: str) -> ToolError:
+    """Make the error for a ref that names nothing now."""
+    return ToolError(
+        f"The ref {ref} is stale: the page or that element has changed, or there was no such ref. "
+        "Nothing was done. Take a snapshot for the current refs.",
+        code="stale_ref",
+    )
+
+
+def _brief(url: str) -> str:
+    """A URL for a person to read, with its real host first and whole."""
+    if (origin := origin_of(url)) is None:
+        return ""
+    rest = re.sub(r"^[^/]*//[^/?#]*", "", url)
+    return origin + (rest if len(rest) <= 200 else f"{rest[:200]}...")
