@@ -25,7 +25,7 @@ async def judge(visit: Visit, ref: str, verb: str) -> Footprint:
 async def click(visit: Visit, ref: str, double: bool) -> Report:
     target = await _reachable(visit, ref)
     press = target.handle.dblclick if double else target.handle.click
-    return await _dispatch(visit, target.tab, press, f"Clicked {target.label}.")
+    return await _dispatch(visit, target, press, f"Clicked {target.label}.")
 
 
 async def hover(visit: Visit, ref: str) -> Report:
@@ -48,7 +48,7 @@ async def enter(visit: Visit, ref: str, text: str, submit: bool) -> Report:
             await target.handle.press("Enter")
 
     done = f"Typed into {target.label}{', and pressed Enter' if submit else ''}."
-    return await _dispatch(visit, target.tab, work, done)
+    return await _dispatch(visit, target, work, done)
 
 
 async def select(visit: Visit, ref: str, options: list[str]) -> Report:
@@ -59,9 +59,7 @@ async def select(visit: Visit, ref: str, options: list[str]) -> Report:
         message = f"Nothing was selected: {target.label} {places:.300}."
         raise ToolError(message, code="unfit_element")
     done = f"Selected {', '.join(options) or 'nothing'} in {target.label}."
-    return await _dispatch(
-        visit, target.tab, lambda: target.handle.select_option(index=places), done
-    )
+    return await _dispatch(visit, target, lambda: target.handle.select_option(index=places), done)
 
 
 async def check(visit: Visit, ref: str, checked: bool) -> Report:
@@ -74,7 +72,7 @@ async def check(visit: Visit, ref: str, checked: bool) -> Report:
         message = f"Nothing was done: {target.label} is no checkbox, switch or radio button."
         raise ToolError(message, code="unfit_element") from error
     done = f"Clicked {target.label}, to make it {word}."
-    return await _dispatch(visit, target.tab, target.handle.click, done)
+    return await _dispatch(visit, target, target.handle.click, done)
 
 
 async def press(visit: Visit, ref: str, key: str) -> Report:
@@ -83,7 +81,7 @@ async def press(visit: Visit, ref: str, key: str) -> Report:
     fault = "cannot take the keyboard's focus, so name a field, button or link"
     await _require(visit, target, target.handle.evaluate(_FOCUS), fault)
     done = f"Pressed {key} in {target.label}."
-    return await _dispatch(visit, target.tab, lambda: target.handle.press(key), done)
+    return await _dispatch(visit, target, lambda: target.handle.press(key), done)
 
 
 async def judge_dialog(visit: Visit, ref: str, accept: bool) -> Footprint:
@@ -137,11 +135,11 @@ async def _require(visit: Visit, target: Target, asking: Awaitable[bool], fault:
 
 
 async def _dispatch(
-    visit: Visit, tab: Tab, work: Callable[[], Awaitable[object]], done: str
+    visit: Visit, target: Target, work: Callable[[], Awaitable[object]], done: str
 ) -> Report:
     if visit.window.dialogs:
         raise Interrupted
-    visit.window.select(tab)
+    visit.window.select(tab := target.tab)
     visit.dispatched = True
     try:
         await visit.window.unblocked(work())
@@ -152,7 +150,11 @@ async def _dispatch(
         if not tab.page.is_closed() or tab.crashed or await visit.engine.recover():
             raise
         done = f"{done} The tab then closed itself."
-    return await visit.report_done(done)
+    report = await visit.report_done(done)
+    with suppress(Error, Interrupted, TimeoutError):  # Then the pins stay, and refuse.
+        after = await asyncio.wait_for(visit.window.unblocked(target.form_now()), READY_SECONDS)
+        visit.window.carry_pins(target.form, after)
+    return report
 
 
 _UNFIT = """(element, text) => {

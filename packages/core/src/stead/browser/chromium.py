@@ -72,7 +72,8 @@ async def launched(program: str, flags: Sequence[str], **options: Any) -> AsyncI
     """Run Chromium. It hangs on a pipe from Playwright, as that does from us, so neither stays."""
     from playwright.async_api import Error, async_playwright
 
-    playwright = await async_playwright().start()
+    with anyio.CancelScope(shield=True):
+        playwright = await async_playwright().start()
     try:
         try:
             browser = await playwright.chromium.launch(

@@ -13,9 +13,10 @@ import attrs
 from playwright.async_api import Download, Error
 
 from stead.browser.secrecy import Secrecy
-from stead.workspace.disk import MAX_FILE as MAX_DOWNLOAD
+from stead.workspace.disk import MAX_FILE
 from stead_sdk import File, ToolError
 
+MAX_DOWNLOAD = MAX_FILE
 MAX_KEPT = 10
 MAX_HELD = 2 * MAX_DOWNLOAD
 MAX_AT_ONCE = 3

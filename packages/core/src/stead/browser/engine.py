@@ -86,7 +86,6 @@ class Engine:
             proxy = {"server": running.proxy_url, "bypass": "<-loopback>", "username": "stead"}
             proxy["password"] = self._proxy.password
             context = await new_context(running.browser, jar, proxy=proxy)
-            context.set_default_timeout(self.timeout * 1000)
             window.adopt(identity := Identity(context, saved.account if saved else None))
             identity.cookies = _own(identity, (await window.learn_cookies())[name])
         return window.identities[name]
@@ -125,8 +124,8 @@ class Engine:
         return True
 
     async def close(self) -> None:
-        self._patrol.cancel()
         async with self._changing:
+            self._patrol.cancel()
             await self._stop()
 
     async def _start(self) -> _Running:

@@ -21,6 +21,8 @@ class Element:
 
     key: str
     """Playwright's ref."""
+    document: int
+    """Playwright numbers afresh in each document of a frame."""
     role: str
     name: str
     link: str | None
@@ -53,7 +55,7 @@ def elements_in(nodes: Nodes, item: int = 0) -> Iterator[Element]:
             within = hash(" ".join(_words([node]))) if node["role"] in _ITEMS else item
             if key := node.get("ref"):
                 name = node.get("name") or ("" if node["role"] in FIELDS else node.get("text", ""))
-                yield Element(key, node["role"], name, node.get("url"), within)
+                yield Element(key, node["document"], node["role"], name, node.get("url"), within)
             yield from elements_in(node.get("children", ()), within)
 
 

@@ -2,9 +2,13 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import cast
 
 import attrs
 from playwright.async_api import Error, Frame, Page
+from playwright.async_api import TimeoutError as PageTimeout
 
 from stead.browser import outline
 from stead.browser.accounts import Account
@@ -15,6 +19,7 @@ from stead_sdk.data import Json
 MAX_SNAPSHOT = 200_000
 MAX_DEPTH = 100
 MAX_FIELDS = 200
+FRAME_SECONDS = 3
 HIDDEN = "[REDACTED:PASSWORD]"
 
 
@@ -33,15 +38,20 @@ class Tab:
     refs: dict[str, Element] = attrs.Factory(dict)
     shown: str | None = None
     """The last snapshot of this document that the model was given."""
+    _documents: dict[Frame, int] = attrs.Factory(dict)
 
     def navigated(self, frame: Frame) -> None:
         """Forget the refs of a document that has gone."""
+        self._documents[frame] = self._documents.get(frame, 0) + 1
         if frame.parent_frame is None:
             self.refs, self.shown = {}, None
 
     async def read(self) -> Nodes:
         """Take the tree as it is now, and learn the secrets that it may hold."""
-        tree: Nodes = await self.page.aria_snapshot_json(mode="ai", depth=MAX_DEPTH)
+        self._documents = {f: n for f, n in self._documents.items() if not f.is_detached()}
+        documents = dict(self._documents)
+        tree = await self._tree()
+        await self._date(tree, documents)
         filled = [n for n in outline.walk(tree) if n["role"] == "textbox" and n.get("text")]
         await asyncio.gather(*map(self._screen, filled[:MAX_FIELDS]))
         for node in filled[MAX_FIELDS:]:
@@ -63,15 +73,36 @@ class Tab:
         told = text if whole or before is None else outline.changes(before, text)
         return told or "The page is empty."
 
+    async def _tree(self) -> Nodes:
+        """Playwright waits for every frame until its timeout, and then leaves out the late ones."""
+        take = partial(self.page.aria_snapshot_json, mode="ai", depth=MAX_DEPTH)
+        loaded = all(frame.url for frame in self.page.frames)
+        for seconds in (FRAME_SECONDS if loaded else 0.5, 2 * FRAME_SECONDS):
+            with suppress(PageTimeout):
+                return cast("Nodes", await take(timeout=seconds * 1000))
+        return cast("Nodes", await take())
+
+    async def _date(self, tree: Nodes, documents: dict[Frame, int]) -> None:
+        """Mark each node with the number of its frame's document."""
+        numbers: dict[str, int] = {}
+        for node in (each for each in outline.walk(tree) if "ref" in each):
+            if (prefix := node["ref"].partition("e")[0]) not in numbers:
+                frame = await self._frame_of(node["ref"]) if numbers else self.page.main_frame
+                numbers[prefix] = documents.get(frame, 0) if frame else -1
+            node["document"] = numbers[prefix]
+
+    async def _frame_of(self, key: str) -> Frame | None:
+        with suppress(Error):
+            for handle in await self.page.locator(f"aria-ref={key}").element_handles():
+                return await handle.owner_frame()
+        return None
+
     async def _screen(self, field: Json) -> None:
         """Show a field's text only if it is known not to be a password."""
-        try:
-            found = self.page.locator(f"aria-ref={field['ref']}")
-            kinds = await found.evaluate_all("all => all.map(each => String(each.type))")
-        except (KeyError, Error):
-            kinds = []
-        if not kinds:
-            del field["text"]
-        elif kinds == ["password"]:
-            self._secrecy.learn_passwords([field["text"]])
-            field["text"] = HIDDEN
+        text = field.pop("text")
+        with suppress(KeyError, Error):
+            for handle in await self.page.locator(f"aria-ref={field['ref']}").element_handles():
+                hidden = (await handle.get_attribute("type") or "").lower() == "password"
+                self._secrecy.learn_passwords([text] if hidden else [])
+                field["text"] = HIDDEN if hidden else text
+                await handle.dispose()

@@ -13,6 +13,7 @@ from stead.browser.tabs import Tab
 from stead.browser.urls import origin_of
 from stead.browser.visits import Visit
 from stead_sdk import Footprint, ToolError
+from stead_sdk.data import Json
 
 # Forms' own properties are shadowed by fields with the same names, so those are not used.
 _SURROUNDINGS = """element => {
@@ -50,6 +51,11 @@ class Target:
     action: str
     method: str
     password: bool
+    form: bytes
+    """A digest of the text and the fields of the form or dialog that it is in."""
+
+    async def form_now(self) -> bytes:
+        return _digest(await self.handle.evaluate(_SURROUNDINGS))
 
     def footprint(self, verb: str) -> Footprint:
         """What the gate judges, and a person reads."""
@@ -82,8 +88,8 @@ async def find_target(visit: Visit, ref: str) -> Target:
     await window.learn_cookies()
     if ref not in tab.refs:
         raise stale(ref)
-    state = json.dumps([page.url, frame.url, facts], default=str)
-    window.pin(visit.context.action_id, ref, hashlib.sha256(state.encode()).digest())
+    state = [page.url, frame.url, facts["link"], facts["action"], facts["method"]]
+    window.pin(visit.context.action_id, ref, state, form := _digest(facts))
     if not _IN_THE_PAGE.match(link := str(facts["link"])):
         raise ToolError("That link leaves the web, so it is refused.", code="invalid_url")
     clean = window.secrecy.clean
@@ -98,6 +104,7 @@ async def find_target(visit: Visit, ref: str) -> Target:
         action=_brief(clean(str(facts["action"]))),
         method="POST" if facts["method"] == "POST" else "GET",
         password=bool(facts["password"]),
+        form=form,
     )
 
 
@@ -128,6 +135,10 @@ def stale(ref: str) -> ToolError:
         "Nothing was done. Take a snapshot for the current refs.",
         code="stale_ref",
     )
+
+
+def _digest(facts: Json) -> bytes:
+    return hashlib.sha256(json.dumps([facts["text"], facts["fields"]]).encode()).digest()
 
 
 def _brief(url: str) -> str:

@@ -45,6 +45,7 @@ class Visit:
     def focus(self, tab: Tab | None = None) -> Tab:
         """Work on a tab, by default the current one."""
         self.tab = tab or self.window.current
+        self.tab.page.set_default_timeout(self.engine.timeout * 1000)
         return self.tab
 
     async def settle(self) -> None:

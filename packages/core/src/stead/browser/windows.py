@@ -64,7 +64,7 @@ class Window:
         # Refs outlive the process in the model's history, so each window has letters of its own.
         self._letters = "".join(secrets.choice(string.ascii_lowercase) for _ in range(4))
         self._refs, self._numbers = itertools.count(1), itertools.count(1)
-        self._pins: dict[tuple[str, str], object] = {}
+        self._pins: dict[tuple[str, str], tuple[object, bytes]] = {}
         self._asked = asyncio.Event()
 
     @property
@@ -85,15 +85,21 @@ class Window:
         notes, self.notes = self.notes, {}
         return [self.secrecy.clean(each)[:1000] for each in notes]
 
-    def pin(self, action: str, ref: str, state: object) -> None:
+    def pin(self, action: str, ref: str, state: object, form: bytes = b"") -> None:
         """Hold an action to what it was first judged on, and so to what a person was shown."""
-        if self._pins.setdefault((action, ref), state) != state:
+        if self._pins.setdefault((action, ref), (state, form)) != (state, form):
             raise ToolError(
                 "The page changed after this was asked for, so nothing was done. Take a snapshot.",
                 code="page_changed",
             )
         if len(self._pins) > MAX_PINS:
             del self._pins[next(iter(self._pins))]
+
+    def carry_pins(self, before: bytes, after: bytes) -> None:
+        """Our own input is no change, since a form's fields and button are approved together."""
+        for key, (state, form) in self._pins.items():
+            if form == before:
+                self._pins[key] = state, after
 
     def adopt(self, identity: Identity) -> None:
         """Listen to a new context."""
@@ -127,8 +133,7 @@ class Window:
 
     async def unblocked(self, work: Awaitable[T]) -> T:
         """Wait for work on a page, or raise `Interrupted`: under a dialog it would never end."""
-        if not self.dialogs:
-            self._asked.clear()
+        self._asked.clear()
         task, asked = asyncio.ensure_future(work), asyncio.ensure_future(self._asked.wait())
         try:
             if not self.dialogs:

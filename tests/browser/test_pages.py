@@ -1,0 +1,125 @@
+"""Reading pages and acting on them."""
+
+import re
+from urllib.parse import parse_qs
+
+from browser.pages import changing, needs_chromium, ref
+
+pytestmark = needs_chromium
+
+FORM = """<title>Order</title><h1>Order</h1><form method=post action=/ordered>
+<label>Name <input name=name></label> <label>Day <input type=date name=day></label>
+<label>Size <select name=size><option value=s>Small<option value=l>Large</select></label>
+<label><input type=checkbox name=gift> Gift</label> <button>Place order</button>
+<button disabled>Later</button></form>"""
+
+
+def test_a_form_is_filled_in_and_sent(user, site):
+    site.page("/ordered", "<h1>Thank you</h1>")
+    page = user.do("open", url=site.page("/form", FORM))
+    assert "Title: Order" in page
+    name, size, day = (ref(page, each) for each in ('"Name"', '"Size"', '"Day"'))
+
+    assert "Zoë 李" in user.do("type", ref=name, text="Zoë 李")
+    assert "such as 2030-01-31" in user.fail("type", ref=day, text="31/01/2030")
+    assert "takes no text" in user.fail("type", ref=ref(page, "heading"), text="x")
+    assert 'no option "Huge"' in user.fail("select", ref=size, options=["Huge"])
+    assert "is disabled" in user.fail("click", ref=ref(page, '"Later"'))
+    user.do("select", ref=size, options=["Large"])
+    assert "[checked]" in user.do("check", ref=ref(page, "checkbox"))
+    assert "already checked" in user.do("check", ref=ref(page, "checkbox"))
+    assert not site.got("/ordered")
+
+    assert "Thank you" in user.do("press", ref=name, key="Enter")
+    (sent,) = site.got("/ordered")
+    assert parse_qs(sent.body) == {"name": ["Zoë 李"], "size": ["l"], "gift": ["on"]}
+    assert 'button "Place order"' in user.do("back")
+    assert "no page to go back to" in user.fail("back")
+
+
+def test_a_ref_never_reaches_another_element(user, site):
+    inner = site.page("/inner", "<button onclick=\"fetch('/deleted')\">Erase</button>")
+    rows = f"""<ul><li><b id=who>Ann</b> <button onclick="fetch('/deleted')">Delete</button></ul>
+    <iframe id=pane src={inner}></iframe>"""
+    script, change = changing(site, "who.innerText = 'Bob'; pane.onload = done; pane.src += '?2'")
+    page = user.until("Erase", user.do("open", url=site.page("/rows", rows + script)))
+    change()
+    for _ in range(2):
+        for label in ('"Delete"', '"Erase"'):
+            assert "is stale" in user.fail("click", ref=ref(page, label))
+        user.do("snapshot")
+    assert not site.got("/deleted")
+
+
+def test_refs_end_with_their_page_and_their_session(users, site):
+    url, ann, bob = site.page("/one", "<button>Go</button>"), users(), users()
+    first = ref(ann.do("open", url=url), "Go")
+    assert ref(ann.do("snapshot"), "Go") == first
+    bob.do("open", url=url)
+    assert "is stale" in bob.fail("click", ref=first)
+    ann.do("open", url=url)
+    assert "is stale" in ann.fail("click", ref=first)
+
+
+def test_an_action_returns_only_what_changed_on_a_long_page(user, site):
+    rows = "".join(f"<p>Paragraph {n}</p>" for n in range(50))
+    more = "<i id=out></i><button onclick=\"out.append('Loaded')\">More</button>"
+    page = user.do("open", url=site.page("/long", more + rows))
+    told = user.do("click", ref=ref(page, "More"))
+    assert "Loaded" in told
+    assert "Paragraph" not in told
+    assert "The text is there" in user.do("wait", text="loaded")
+    assert "The text is still there" in user.do("wait", text="Loaded", gone=True, seconds=0.1)
+
+
+def test_scrolling_and_hovering_bring_more_in_sight(user, site):
+    html = """<style>a {display: none} nav:hover a {display: block}</style><h1>Top</h1>
+    <nav aria-label=Menu>Menu <a href=/x>Inner</a></nav><div style="height: 3000px"></div>
+    <script>onscroll = () => document.body.append('The end')</script>"""
+    page = user.do("open", url=site.page("/tall", html))
+    assert "Inner" not in page
+    assert 'link "Inner"' in user.do("hover", ref=ref(page, "navigation"))
+    user.until("The end", user.do("scroll", to="bottom"))
+
+
+def test_a_pop_up_becomes_the_current_tab(user, site):
+    site.page("/popup", "<title>Pop</title><button onclick='window.close()'>Done</button>")
+    page = user.do("open", url=site.page("/opener", "<a href=/popup target=_blank>Show</a>"))
+    popup = user.until("Done", user.do("click", ref=ref(page, "Show")))
+    assert re.fullmatch(r"Tab 1 .*/opener\nTab 2 .*/popup \(current\)", user.do("tabs"))
+    assert "Show" in user.do("switch_tab", tab=1)
+    user.until("/opener", user.do("click", ref=ref(popup, 'button "Done"')))
+    assert "HTTP 404" in user.do("open", url=site.page("/gone", "No", 404), new_tab=True)
+    assert "/opener" in user.do("close_tab", tab=3)
+    assert "There is no tab 3" in user.fail("switch_tab", tab=3)
+    user.do("close")
+    assert "No page is open" in user.fail("snapshot")
+
+
+def test_pop_ups_past_the_limit_are_closed(user, site, monkeypatch):
+    for module in ("windows", "looking"):
+        monkeypatch.setattr(f"stead.browser.{module}.MAX_TABS", 2)
+    url = site.page("/flood", "<script>for (let n = 0; n < 3; n++) open('about:blank')</script>")
+    user.until("A pop-up was closed", user.do("open", url=url))
+    assert user.do("tabs").count("Tab ") == 2
+    assert "is the limit" in user.fail("open", url=url, new_tab=True)
+
+
+def test_a_dialog_waits_for_an_approved_answer(user, site):
+    script = "alert('Careful'); if (confirm('Erase all?')) out.append('Hi ' + prompt('Who?'))"
+    html = f'<p id=out><button onclick="{script}">Go</button>'
+    page = user.do("open", url=site.page("/ask", html))
+    told = user.do("click", ref=ref(page, "Go"))
+    assert "alert: Careful" in told
+    assert "A dialog is open" in user.fail("click", ref=ref(page, "Go"))
+    waiting = user.ask("dialog", ref=ref(told, "confirm"), accept=True)
+    assert f'Accept the dialog "Erase all?" on {site.url()}.' in waiting.pending[0].reason
+    asking = ref(user.until("prompt dialog", user.approve(waiting).text), "prompt")
+    assert "is stale" in user.fail("dialog", ref=ref(told, "confirm"), accept=True)
+    assert "Hi Ann" in user.do("dialog", ref=asking, accept=True, text="Ann")
+
+
+def test_a_snapshot_has_a_limit(user, site):
+    page = user.do("open", url=site.page("/huge", f"<p>{'word ' * 50_000}</p>"))
+    assert page.endswith("[Cut at the limit of 200,000 characters.]")
+    assert len(page) < 201_000
