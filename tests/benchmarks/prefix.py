@@ -56,7 +56,7 @@ def prefix(*, bundled, many):
             stead("mcp", "import", str(file))
             assert f"report_{MANY - 1}" in stead("mcp", "test", "many")
         stead("run", "Hello", "--model", "openai:fake")
-        body = fake.received[0].body
+        body = fake.requests[0].body
         return body["messages"][0]["content"] + json.dumps(body["tools"], separators=(",", ":"))
 
 

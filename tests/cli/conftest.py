@@ -9,10 +9,11 @@ import sys
 import attrs
 import pytest
 
-from stead import Runtime, sandbox
+from stead import Config, Runtime, sandbox
 from stead.plugins import AskUser, Processes, Todos
 from stead.remote import SSH
 from stead_frontends.cli import main
+from stead_frontends.cli.opening import extensions
 from stead_memory import Memory, upkeep
 from support.fake_providers import KEY, FakeProvider
 
@@ -57,7 +58,7 @@ def memory(monkeypatch):
 @pytest.fixture
 def library(work, memory):
     """The command line's runtime in this process, to arrange and inspect a home cheaply."""
-    plugins = [AskUser(), Todos(), Processes(), SSH.saved(), memory]
+    plugins = [AskUser(), Todos(), Processes(), SSH.saved(), memory, *extensions(Config().list())]
     with Runtime(plugins=plugins, workspace=work) as runtime:
         yield runtime
 

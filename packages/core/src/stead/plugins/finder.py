@@ -15,6 +15,8 @@ from stead_sdk.data import Json
 MAX_HITS = 15
 MAX_SUMMARY = 160
 NAME_WEIGHT = 3
+UNAVAILABLE = "Unavailable: "
+"""Starts the description of a tool that stands in for some that cannot be listed now."""
 
 
 async def search_tools(context: ToolContext, query: Annotated[str, Field(max_length=500)]) -> str:
@@ -27,6 +29,8 @@ async def search_tools(context: ToolContext, query: Annotated[str, Field(max_len
         lines.append(f"None of the {len(tools)} tools matches. Try other words.")
     elif len(hits) > MAX_HITS:
         lines.append(f"{len(hits) - MAX_HITS} more match less well.")
+    down = [each for each in tools if each["description"].startswith(UNAVAILABLE)]
+    lines += [_summary(each) for each in down if each not in hits[:MAX_HITS]][:5]
     if not 0 < len(hits) < len(tools):
         groups = Counter(t["name"].partition(".")[0] for t in tools if "." in t["name"])
         lines += [f"Groups: {', '.join(f'{g} ({n})' for g, n in groups.most_common(50))}"] * bool(

@@ -117,6 +117,9 @@ def _recorded(screen: Screen, runtime: Runtime, item: InboxItem) -> Iterator[Tex
         from stead_frontends.cli.memory.aside import carry_out
 
         yield from carry_out(screen, runtime, item)
+    elif item.held_by:
+        yield line(f"{item.held_by} carries on by itself, if its process is still waiting.")
+        yield outcomes.carry_on(screen, item.session, "If not")
     elif item.deferred and item.status != "approved":
         yield line("The model is told with the next message.")
     else:

@@ -3,7 +3,7 @@
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from functools import partial, reduce
 from importlib import import_module
@@ -17,6 +17,8 @@ from stead_frontends.cli.options import Options
 from stead_frontends.cli.screen import Screen
 
 PAGE = 1000
+BUNDLED = {"web": "Web"}
+"""Each key is a setting, and a module of `stead`."""
 
 T = TypeVar("T")
 
@@ -26,14 +28,14 @@ def open_runtime(
     *,
     model: str | None = None,
     workspace: str | None = None,
-    memory: Plugin | None = None,
+    more: Sequence[Plugin] = (),
 ) -> Runtime:
-    """Open the command line's own runtime, with any `memory`, or the one that `--app` names."""
+    """Open the command line's own runtime, with any `more` plugins, or the one `--app` names."""
     home, profile = place_of(options)
     folder = None if workspace is None else resolved(workspace)
     if options.app is None:
         warn_if_new(options)
-        plugins = [AskUser(), Todos(), Processes(), SSH.saved(), *([memory] if memory else [])]
+        plugins = [AskUser(), Todos(), Processes(), SSH.saved(), *more]
         return Runtime(model, plugins=plugins, workspace=folder, home=home, profile=profile)
     if home is not None:
         os.environ["STEAD_HOME"] = str(home)
@@ -56,14 +58,27 @@ def open_runtime(
 def open_assistant(
     screen: Screen, *, model: str | None = None, workspace: str | None = None
 ) -> Runtime:
-    """Open the runtime for a command that needs all the tools. The rest start without memory."""
-    options, memory = screen.options, None
-    if options.app is None and Config(*place_of(options)).get("memory"):
-        from stead_frontends.cli.memory.access import Progress
-        from stead_memory import Memory
+    """Open the runtime for a command that needs all the tools. The rest start with fewer."""
+    options, more = screen.options, list[Plugin]()
+    if options.app is None:
+        settings = Config(*place_of(options)).list()
+        if settings["memory"]:
+            from stead_frontends.cli.memory.access import Progress
+            from stead_memory import Memory
 
-        memory = Memory(progress=Progress(screen))
-    return open_runtime(options, model=model, workspace=workspace, memory=memory)
+            more.append(Memory(progress=Progress(screen)))
+        more += extensions(settings)
+    return open_runtime(options, model=model, workspace=workspace, more=more)
+
+
+def extensions(settings: Mapping[str, object]) -> Iterator[Plugin]:
+    """The bundled plugins that a profile has not turned off."""
+    from stead.mcp import MCP
+
+    for name, kind in BUNDLED.items():
+        if settings[name]:
+            yield getattr(import_module(f"stead.{name}"), kind)()
+    yield MCP.saved()
 
 
 def place_of(options: Options) -> tuple[Path | None, str]:

@@ -118,4 +118,4 @@ def command(screen: Screen, owner: str | None, verb: str, *flags: str, name: str
 
 def _runtime(screen: Screen, rewrite: bool) -> Runtime:
     memory = Memory(reflection=False, rewrite=rewrite, progress=Progress(screen))
-    return open_runtime(screen.options, memory=memory)
+    return open_runtime(screen.options, more=[memory])
