@@ -21,6 +21,8 @@ class Call:
     _clock: anyio.CancelScope
     _left: float = 0
     _pauses: int = 0
+    status: int | None = None
+    """Of the latest HTTP response to it."""
     asking: list[anyio.CancelScope] = attrs.Factory(list)
 
     @contextmanager
@@ -40,6 +42,12 @@ class Call:
 _current: ContextVar[Call | None] = ContextVar("stead_mcp_call", default=None)
 
 
+def note_status(status: int) -> None:
+    """Tell the call that this code serves how its request was answered."""
+    if (call := _current.get()) is not None:
+        call.status = status
+
+
 @attrs.define
 class Calls:
     """Used only on the plugin's loop."""
@@ -48,13 +56,13 @@ class Calls:
     open: list[Call] = attrs.Factory(list)
 
     @contextmanager
-    def timed(self, context: ToolContext, seconds: float) -> Iterator[None]:
+    def timed(self, context: ToolContext, seconds: float) -> Iterator[Call]:
         """Make a call in the block, or raise `TimeoutError`."""
         with anyio.move_on_after(seconds) as clock:
             self.open.append(call := Call(context, clock))
             token = _current.set(call)
             try:
-                yield
+                yield call
             finally:
                 _current.reset(token)
                 self.open.remove(call)

@@ -5,12 +5,13 @@ from collections.abc import Collection
 
 import attrs
 
-from stead.ledger.redaction import Redactor
+from stead.ledger.redaction import MIN_SECRET, Redactor
 from stead.mcp.servers import Server
 from stead.mcp.variables import REFERENCE, as_variable
+from stead.profiles import secrecy
 
 _LABEL = re.compile(
-    r"KEY|TOKEN|SECRET|PASS|PWD|CREDENTIAL|AUTH(?!OR(?:_|$))|COOKIE|WEBHOOK|BEARER|HEADER|PRIVATE"
+    r"KEY|TOKEN|SECRET|PASS|PWD|CREDENTIAL|AUTH(?!OR(?:_|$))|COOKIE|WEBHOOK|BEARER|HEADERS|PRIVATE"
     r"|CONNECTION_STRING|(?:^|_)(?:PAT|DSN|PW|SESSION|SIG|SIGNATURE)(?:_|$)"
 )
 _PLACE = re.compile(r"(?:PATH|DIR|FILE|CREDENTIALS|URL|URI|MODE|TYPE|METHOD)$")
@@ -22,10 +23,12 @@ _TOKEN = re.compile(
 _IN_URL = re.compile(
     r"://[^/@\s]*:[^/\s]+@|[?&;][\w-]{0,40}(?:key|token|secret|pass|pwd)\w*=.", re.IGNORECASE
 )
-_SCHEME = re.compile(r"(?:[\w-]+: *)?(?:(?:Bearer|Basic|Token) +)?", re.IGNORECASE)
+_SCHEME = re.compile(r" *(?:(?:Bearer|Basic|Token) +)?", re.IGNORECASE)
 _ASSIGNMENT = re.compile(r"[\w-]+=")
+_FIELD = re.compile(r"[\w-]+:")
+_OPAQUE = re.compile(r"(?=\S*\d)(?=\S*[A-Za-z])\S{12,}")
 _FLAG = re.compile(r"--[\w-]+")
-_PLAIN_HEADERS = ("accept", "content-type", "user-agent")
+_PLAIN_HEADER = re.compile(r"(?:ACCEPT|TYPE|AGENT|VERSION|LANGUAGE|REGION|MODE|TOOLS|TOOLSETS)$")
 
 
 @attrs.define
@@ -42,23 +45,25 @@ class Concealer:
         """Return a server that can be stored."""
         before = ("", *server.args)
         update = {
-            "env": {key: self._value(key, value) for key, value in server.env.items()},
+            "env": {key: self._variable(key, value) for key, value in server.env.items()},
             "headers": {key: self._header(key, value) for key, value in server.headers.items()},
             "args": tuple(map(self._argument, before, server.args)),
             "url": self._url(server.url),
         }
         return server.model_copy(update=update)
 
+    def _variable(self, key: str, value: str) -> str:
+        opaque = _OPAQUE.fullmatch(value) and any(secrecy.parts(key, value, in_file=True))
+        return self._value(key, value, surely=bool(opaque))
+
     def _header(self, key: str, value: str) -> str:
-        if key.lower() in _PLAIN_HEADERS:
-            return value
+        surely = len(value) >= MIN_SECRET and not _PLAIN_HEADER.search(as_variable(key))
         scheme = _leading(_SCHEME, value)
-        return scheme + self._value(key, value.removeprefix(scheme), surely=len(value) >= 16)
+        return scheme + self._value(key, value.removeprefix(scheme), surely=surely)
 
     def _argument(self, before: str, word: str) -> str:
-        if before in ("--header", "-H"):
-            start = _leading(_SCHEME, word)
-            return start + self._value("HEADER", word.removeprefix(start))
+        if before in ("--header", "-H") and (start := _leading(_FIELD, word)):
+            return start + self._header(start[:-1], word.removeprefix(start))
         if start := _leading(_ASSIGNMENT, word):
             return start + self._value(start.strip("-="), word.removeprefix(start))
         # A flag that is named like a secret may also be a switch, with no value.
@@ -99,9 +104,9 @@ class Concealer:
         return "".join(pieces) + literal(value[start:])
 
     def _looks_secret(self, text: str) -> bool:
-        return bool(
-            _TOKEN.search(text) or _IN_URL.search(text) or self._redactor.text(text) != text
-        )
+        taken = any(each in text for each in self.secrets.values() if len(each) >= MIN_SECRET)
+        known = taken or self._redactor.text(text) != text
+        return bool(known or _TOKEN.search(text) or _IN_URL.search(text))
 
     def _take(self, label: str, value: str) -> str:
         name = stem = f"MCP_{as_variable(self._name)}_{label}"[:120]
@@ -113,7 +118,9 @@ class Concealer:
 
 
 def _leading(pattern: re.Pattern[str], text: str) -> str:
-    return match[0] if (match := pattern.match(text)) else ""
+    """The label at the start of a text, unless it is a token that happens to look like one."""
+    match = pattern.match(text)
+    return match[0] if match and not _TOKEN.search(match[0]) else ""
 
 
 def _is_source(word: str) -> bool:

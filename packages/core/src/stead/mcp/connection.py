@@ -16,7 +16,16 @@ from mcp import Client, MCPError, types
 from stead.ledger.redaction import Redactor
 from stead.mcp.calls import Calls
 from stead.mcp.evidence import Evidence
-from stead.mcp.listing import MAX_DESCRIPTION, MAX_TOOLS, PROMPT, READ, Listing, define, mend
+from stead.mcp.listing import (
+    MAX_DESCRIPTION,
+    MAX_TOOLS,
+    PROMPT,
+    READ,
+    Definition,
+    Listing,
+    define,
+    mend,
+)
 from stead_sdk.data import Json
 
 FRESH = 30
@@ -83,7 +92,8 @@ class Connection:
     async def list_tools(self, source: str) -> Listing:
         """Ask what the server offers now."""
         self.changed, self._left_out = False, []
-        offers, found = self.client.server_capabilities, {}
+        offers = self.client.server_capabilities
+        found: dict[str, Definition] = {}
         try:
             tools = await self.every(self.client.list_tools, "tools")
         except MCPError as error:

@@ -32,13 +32,19 @@ class Document:
 
 def read_document(path: Path) -> Document:
     """Read JSON that may have comments and trailing commas, in any usual encoding."""
-    entries = _entries(parse(_read(path), path))
+    value, folder = parse(_read(path), path), path.parent
+    base = folder.parent if folder.name in (".vscode", ".cursor") else folder
+    base = Path.cwd() if base == Path.home().resolve() else base  # A file for all projects.
+    projects = value.get("projects") if isinstance(value, dict) else None
+    projects = projects if isinstance(projects, dict) else {}
+    entries = _entries(value) | _entries(projects.get(base.as_posix()))
     if not entries:
-        raise _unusable(f"{path} names no servers.", 'They go in {"mcpServers": {"NAME": {...}}}.')
+        hint = 'They go in {"mcpServers": {"NAME": {...}}}.'
+        if other := next((each for each in projects if _entries(projects[each])), None):
+            hint = f"Import it in the folder of a project that has some, such as {other[:200]}."
+        raise _unusable(f"{path} names no servers.", hint)
     if len(entries) > MAX_SERVERS:
         raise _unusable(f"{path} has more than {MAX_SERVERS} servers.", "Remove some.")
-    folder = path.parent
-    base = folder.parent if folder.name in (".vscode", ".cursor") else folder
     return Document({name: _located(entry, base) for name, entry in entries.items()}, base)
 
 

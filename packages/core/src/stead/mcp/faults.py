@@ -15,7 +15,7 @@ from stead_sdk.data import explain
 
 _REFUSALS = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND, -32002)
 """The last is that of a resource that does not exist."""
-_TURNED_AWAY = tuple(f"answered HTTP {status}" for status in (401, 403, 429))
+_TURNED_AWAY = (401, 403, 413, 429)
 
 
 def unreachable(name: str, error: BaseException, seen: Evidence, redactor: Redactor) -> SteadError:
@@ -34,7 +34,9 @@ def unreachable(name: str, error: BaseException, seen: Evidence, redactor: Redac
     return SteadError(message + seen.tail(redactor), code="server_unavailable", next_step=next_step)
 
 
-def settle(name: str, error: Exception, seen: Evidence, redactor: Redactor) -> FailedResult:
+def settle(
+    name: str, error: Exception, status: int | None, seen: Evidence, redactor: Redactor
+) -> FailedResult:
     """End a call that was sent. Unless the server turned it down, raise `CutOff`.
 
     Nothing here says that nothing happened, since a call can take several requests.
@@ -45,10 +47,9 @@ def settle(name: str, error: Exception, seen: Evidence, redactor: Redactor) -> F
         return FailedResult(text=f"{needed.message} {needed.next_step}")
     if isinstance(fault, SessionNotFoundError):
         return FailedResult(text=f"The MCP server {name} had ended the connection. Call again.")
-    answered = type(fault) is MCPError
-    if isinstance(fault, MCPError) and answered and fault.code in _REFUSALS and not seen.cause:
+    if type(fault) is MCPError and fault.code in _REFUSALS:
         return FailedResult(text=f"The MCP server {name} refused: {fault.message[:4000]}")
-    if isinstance(fault, OAuthError) or (answered and seen.cause in _TURNED_AWAY):
+    if isinstance(fault, OAuthError) or status in _TURNED_AWAY:
         return FailedResult(text=f"The MCP server {name} refused: {_cause(fault, seen)}.")
     message = f"The MCP server {name} gave no result: {_cause(fault, seen)}."
     raise CutOff(redactor.text(message) + seen.tail(redactor)) from None

@@ -18,7 +18,7 @@ from stead.mcp.listing import cache_path
 from stead.mcp.malware import Finding, look_up
 from stead.mcp.reports import Imported
 from stead.mcp.servers import MAX_SERVERS, NAME, Server, digest, ignored_keys, invalid, read_entry
-from stead.mcp.variables import fill, unset
+from stead.mcp.variables import fill, named, unset
 from stead.profiles.secrets import Secrets
 from stead_sdk import NotFound, SteadError
 
@@ -144,6 +144,10 @@ def _draft(given: str, entry: Any, base: Path, earlier: list[_Draft]) -> _Draft:
     except SteadError as error:
         draft.notes.append(error.message)
         return draft
+    if given_away := named(draft.server):
+        draft.notes.append(f"It is given the values of: {', '.join(given_away)[:300]}.")
+    if draft.server.cwd:
+        draft.notes.append(f"It starts in {draft.server.cwd[:300]}.")
     if ignored := ignored_keys(entry):
         draft.notes.append(f"These of its settings are not used: {', '.join(ignored)[:300]}.")
     return draft

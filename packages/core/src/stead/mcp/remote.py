@@ -9,6 +9,7 @@ import httpx2
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 
+from stead.mcp.calls import note_status
 from stead.mcp.evidence import MAX_MESSAGE, TOO_LONG, Evidence
 from stead.mcp.servers import Server
 
@@ -29,6 +30,7 @@ async def remote(
 
     async def inspect(response: httpx2.Response) -> None:
         if response.request.method == "POST" or server.transport == "sse":
+            note_status(response.status_code)
             failed = response.status_code >= 400
             evidence.cause = f"answered HTTP {response.status_code}" if failed else ""
         streamed = response.headers.get("content-type", "").startswith("text/event-stream")

@@ -80,8 +80,9 @@ async def _send(
 
     from stead.mcp.faults import settle
 
+    call = None
     try:
-        with connection.calls.timed(context, link.server.timeout):
+        with connection.calls.timed(context, link.server.timeout) as call:
             try:
                 return await work()
             except MCPError as error:
@@ -90,7 +91,8 @@ async def _send(
                 return await _visit_first(connection, error.data)
     except Exception as error:  # noqa: BLE001 (whatever it is, the request may have arrived)
         connection.changed = True
-        return settle(link.name, error, connection.evidence, link.grounds.redactor)
+        status = call.status if call else None
+        return settle(link.name, error, status, connection.evidence, link.grounds.redactor)
 
 
 async def _visit_first(connection: "Connection", data: Json) -> FailedResult:

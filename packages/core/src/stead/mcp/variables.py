@@ -29,6 +29,13 @@ def unset(server: Server, lookup: Lookup) -> list[str]:
     return list(dict.fromkeys(missing))
 
 
+def named(server: Server) -> list[str]:
+    """Name all the variables that a server is given."""
+    asked: dict[str, str | None] = {}
+    unset(server, asked.setdefault)
+    return list(asked)
+
+
 def filled(name: str, server: Server, lookup: Lookup) -> Server:
     """Give a server its values. The result holds secrets."""
     if missing := unset(server, lookup):
