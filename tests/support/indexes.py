@@ -52,7 +52,16 @@ class Index:
     def package(self, name, version, source="", **manifest):
         """Publish an npm package whose index.js is `source`."""
         manifest = {"name": name, "version": version, **manifest}
-        packed = _tarball("package", {"package.json": json.dumps(manifest), "index.js": source})
+        self._publish({"package.json": json.dumps(manifest), "index.js": source})
+
+    def folder(self, folder):
+        """Publish an npm package that is installed on this machine."""
+        found = (each for each in folder.rglob("*") if each.is_file())
+        self._publish({each.relative_to(folder).as_posix(): each.read_text() for each in found})
+
+    def _publish(self, files):
+        manifest, packed = json.loads(files["package.json"]), _tarball("package", files)
+        name, version = manifest["name"], manifest["version"]
         self._files[path := f"/npm/{name}/-/{version}.tgz"] = packed
         dist = {"tarball": self.url + path, "shasum": hashlib.sha1(packed).hexdigest()}
         (versions := self._versions.setdefault(name, {}))[version] = manifest | {"dist": dist}
@@ -75,7 +84,7 @@ class Index:
 
 
 def _tarball(top, files):
-    with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w:gz") as archive:
+    with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w:gz", compresslevel=1) as archive:
         for path, text in files.items():
             (entry := tarfile.TarInfo(f"{top}/{path}")).size = len(text.encode())
             archive.addfile(entry, io.BytesIO(text.encode()))

@@ -1,0 +1,1 @@
+"""The programs that run scripts inside the sandbox. They import nothing of Stead's."""

@@ -1,0 +1,212 @@
+"""One confined process that runs scripts, with its scratch folder and its packages."""
+
+import asyncio
+import os
+import subprocess
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from functools import cache, partial
+from itertools import islice
+from pathlib import Path
+from typing import Any, Self
+
+import anyio
+import attrs
+from pydantic import ValidationError
+
+from stead.code.bridge import Bridge
+from stead.code.limits import MAX_OUTPUT, Limits
+from stead.code.sources import Language
+from stead.dependencies.sets import Sets
+from stead.programs import find_program
+from stead.sandbox.peers import Allowance, Peer, PeerEnded, PeerError, python_command
+from stead.sandbox.support import require_confinement
+from stead.workspace import disk
+from stead_sdk import SteadError, ToolContext, ToolError
+from stead_sdk.data import Data, Json
+
+_GUESTS = Path(__file__).with_name("guests")
+_OLDEST_NODE = 20
+_START_SECONDS = 60
+
+
+class _Reply(Data):
+    value: Any = None
+    error: str | None = None
+    kind: str = ""
+
+
+@attrs.frozen
+class Outcome:
+    """How a run ended."""
+
+    printed: str
+    value: Any = None
+    error: str | None = None
+    kind: str = ""
+    """The class or the code of the error."""
+    made: tuple[str, ...] = ()
+    """Names in the scratch folder that the run wrote."""
+    died: bool = False
+
+
+@attrs.define(eq=False)
+class Interpreter:
+    """It has no network and cannot see the workspace, so all that it does is a call of a tool."""
+
+    _peer: Peer
+    _language: Language
+    _folder: Path
+    _sets: Sets
+    _limits: Limits
+    _held: ExitStack
+    _libraries: Path | None = None
+    runs: int = 0
+    private: bool = False
+    """It has had private data, which any of its variables may hold."""
+
+    @classmethod
+    def start(cls, language: Language, context: ToolContext, sets: Sets, limits: Limits) -> Self:
+        """Block until it runs, or raise `ToolError`."""
+        with ExitStack() as held:
+            try:
+                require_confinement("Code")
+                argv, own = _python() if language == "python" else _node(context.workspace)
+                peer = Peer.start(
+                    argv,
+                    name="The Python process" if language == "python" else "The Node.js process",
+                    confinement=context.confinement,
+                    own=[_GUESTS, sets.root, *own],
+                    allowance=Allowance(memory=limits.memory_mb << 20, tail=MAX_OUTPUT),
+                )
+                held.callback(peer.kill)
+                folder = _folder_of(peer)
+            except SteadError as error:
+                raise ToolError(error.message, code=error.code) from error
+            return cls(peer, language, folder, sets, limits, held.pop_all())
+
+    @property
+    def alive(self) -> bool:
+        """Whether it can take a run."""
+        return self._peer.alive
+
+    async def run(
+        self, context: ToolContext, source: str, files: Mapping[Path, bytes], args: Json | None
+    ) -> Outcome:
+        """Run some code once. With `args` its value comes back as JSON, and otherwise as text."""
+        before = await anyio.to_thread.run_sync(self._prepare, files)
+        self.runs += 1
+        request = {"source": source, "language": self._language, "name": self._name(args)}
+        more = {"libraries": str(self._libraries or ""), "args": args, "json": args is not None}
+        try:
+            # Not `call`, which would let a cancelled script go on for a moment.
+            reply = _Reply.model_validate(await self._answer(context, request | more))
+        except (PeerEnded, PeerError, ValidationError) as ended:
+            await self.aclose()
+            return Outcome(self._printed(), error=self._explain(ended), died=True)
+        except BaseException:
+            await self.aclose()
+            raise
+        made = tuple(name for name, time in self._listing().items() if before.get(name) != time)
+        return Outcome(self._printed(), reply.value, reply.error, reply.kind, made)
+
+    def close(self) -> None:
+        """Kill it, and let go of its packages."""
+        self._peer.kill()
+        self._held.close()
+
+    async def aclose(self) -> None:
+        """The twin of `close`, which no cancellation cuts short."""
+        with anyio.CancelScope(shield=True):
+            await anyio.to_thread.run_sync(self.close)
+
+    async def _answer(self, context: ToolContext, request: Json) -> Any:
+        serve = Bridge(context, self._peer.kill).serve
+        ask = partial(self._peer.request, serve=serve, pauses=("call", "names"))
+        return await asyncio.wrap_future(ask("run", request, timeout=self._limits.seconds))
+
+    def _name(self, args: Json | None) -> str:
+        if self._language == "python":
+            return f"<run {self.runs}>" if args is None else "<script>"
+        return "script.ts" if self._language == "typescript" else "script.js"
+
+    def _prepare(self, files: Mapping[Path, bytes]) -> dict[str, int]:
+        """A set that was ever in use stays leased, since modules imported from it live on."""
+        if self._libraries is None or self._libraries.name != self._sets.current().folder:
+            self._libraries = self._sets.lease(self._held)
+        if self._libraries is not None and not self._libraries.is_dir():
+            flag = " --npm" * (self._language != "python")
+            message = "The profile's packages are not on this machine, as after a restore."
+            raise ToolError(f"{message} The user must run: stead deps install{flag}")
+        for name, content in files.items():
+            place = self._folder / name
+            try:
+                disk.replace(
+                    self._folder, place, content, disk.writable_status(self._folder, place)
+                )
+            except OSError as error:
+                raise disk.refusal("copy", name.as_posix(), error) from error
+        return self._listing()
+
+    def _listing(self) -> dict[str, int]:
+        found = {}
+        with suppress(OSError), os.scandir(self._folder) as entries:
+            for entry in islice(entries, 1000):
+                if not entry.name.startswith(".") and not entry.is_symlink():
+                    found[entry.name] = entry.stat(follow_symlinks=False).st_mtime_ns
+        return found
+
+    def _printed(self) -> str:
+        text, dropped = self._peer.take_output()
+        return (
+            f"[The first {dropped:,} bytes of output were not kept.]\n{text}" if dropped else text
+        )
+
+    def _explain(self, ended: Exception) -> str:
+        if not isinstance(ended, PeerEnded):
+            return "The process was stopped for an answer of the wrong form."
+        if ended.timed_out:
+            return f"The code was stopped at its time limit of {self._limits.seconds:g} s."
+        return ended.message
+
+
+def _folder_of(peer: Peer) -> Path:
+    """It is in the temp folder, which goes even if Stead is killed. No script has run to lie."""
+    try:
+        return Path(peer.call_sync("folder", timeout=_START_SECONDS))
+    except PeerEnded as ended:
+        said = f"{ended.message} No code had run. {peer.take_output()[0][-2000:]}"
+        raise ToolError(said.rstrip(), code="peer_not_started") from ended
+
+
+def _python() -> tuple[list[str], list[Path]]:
+    return [*python_command(), str(_GUESTS / "kernel.py")], []
+
+
+def _node(workspace: Path | None) -> tuple[list[str], list[Path]]:
+    if (found := find_program("node", outside=workspace)) is None:
+        message = f"JavaScript needs Node.js {_OLDEST_NODE} or later on the PATH. Use Python."
+        raise ToolError(message, code="missing_program")
+    node = _real_node(found)
+    shared = node.parent.parent / "lib"
+    flags = ["--experimental-vm-modules", "--no-warnings"]
+    own = [shared] if any(shared.glob("libnode*")) else []
+    return [str(node), *flags, str(_GUESTS / "runner.mjs")], own
+
+
+@cache
+def _real_node(found: str) -> Path:
+    """What is on the PATH may be a version manager's shim, which could not run confined."""
+    words = [found, "-p", "process.versions.node + ' ' + process.execPath"]
+    try:
+        said = subprocess.check_output(
+            words, cwd="/", stdin=subprocess.DEVNULL, text=True, timeout=30
+        )
+        version, path = said.strip().split(" ", 1)
+        major = int(version.partition(".")[0])
+    except (OSError, ValueError, subprocess.SubprocessError) as error:
+        raise ToolError(f"{found} does not work: {error}", code="missing_program") from error
+    if major < _OLDEST_NODE:
+        message = f"JavaScript needs Node.js {_OLDEST_NODE} or later, not {version}. Use Python."
+        raise ToolError(message, code="missing_program")
+    return Path(path)

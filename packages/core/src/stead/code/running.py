@@ -1,0 +1,130 @@
+"""Running code for a tool, and wording what came of it."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import anyio
+
+from stead.code.copying import read_files
+from stead.code.interpreters import Interpreter, Outcome
+from stead.code.kernels import Kernels
+from stead.code.limits import Limits
+from stead.code.sources import MAX_SOURCE, Language
+from stead.dependencies.sets import Sets
+from stead.labels import holds_private, note_private
+from stead.runtime.services import Services
+from stead_sdk import FailedResult, ToolContext, ToolError
+from stead_sdk.data import Json
+
+GONE = "Its variables are gone, and it was not run again."
+
+_APART = (
+    "Code runs in a scratch folder, with no network and no workspace. Use tools, or name files to "
+    "copy in with run_code's `files`."
+)
+_INSTALL = "The tool install_packages(packages{}) or `stead deps install{} NAME` adds a package."
+_HINTS = {
+    "no_stripper": "Write JavaScript, or have the user run: stead deps install --npm amaro",
+    "ModuleNotFoundError": _INSTALL.format("", ""),
+    **dict.fromkeys(
+        ("ERR_MODULE_NOT_FOUND", "MODULE_NOT_FOUND"), _INSTALL.format(", npm=true", " --npm")
+    ),
+    **dict.fromkeys(("FileNotFoundError", "PermissionError", "URLError", "gaierror"), _APART),
+    **dict.fromkeys(("ENOENT", "EACCES", "EPERM"), _APART),
+}
+
+
+class Runs:
+    """All the code that one runtime runs."""
+
+    def __init__(self, services: Services, limits: Limits) -> None:
+        self._services, self._limits = services, limits
+        self._kernels = Kernels(limits)
+
+    async def code(
+        self, context: ToolContext, source: str, language: Language, files: Sequence[str]
+    ) -> str | FailedResult:
+        """Run the model's code, and return all that it has to show."""
+        copies = await anyio.to_thread.run_sync(read_files, context, files) if files else {}
+        notes: list[str] = []
+        if language == "python":
+            outcome = await self._in_kernel(context, _checked(source), copies, notes)
+        else:
+            outcome = await self._afresh(context, source, language, copies, None)
+        if outcome.made:
+            notes.append(
+                f"Only in the scratch folder: {', '.join(sorted(outcome.made)[:10])}. "
+                "The workspace changes only through tools."
+            )
+        text = _report(outcome, notes)
+        return FailedResult(text=text) if outcome.error else text or "There was no output."
+
+    async def script(
+        self, context: ToolContext, source: str, language: Language, args: Json
+    ) -> Any:
+        """Run a script in a process of its own, and return its value, or else what it printed."""
+        outcome = await self._afresh(context, source, language, {}, args)
+        if outcome.error:
+            return FailedResult(text=_report(outcome, []))
+        return outcome.printed.removesuffix("\n") if outcome.value is None else outcome.value
+
+    def close(self) -> None:
+        """Kill the kernels."""
+        self._kernels.close()
+
+    async def _in_kernel(
+        self, context: ToolContext, source: str, copies: Mapping[Path, bytes], notes: list[str]
+    ) -> Outcome:
+        session, start = context.session_id, partial(self._start, "python", context)
+        kernel, lost = await anyio.to_thread.run_sync(self._kernels.take, session, start)
+        try:
+            if kernel.private:
+                note_private()
+            outcome = await kernel.run(context, source, copies, None)
+        finally:
+            kernel.private |= holds_private()
+            self._kernels.give_back(session, kernel)
+        if lost:
+            notes.append(f"This is a new kernel: the last one's variables are gone, as {lost}.")
+        elif outcome.kind == "NameError":
+            since = (
+                "this run" if kernel.runs == 1 else f"<run 1>, {kernel.runs - 1} before this one"
+            )
+            notes.append(f"The kernel started with {since}. Any variables from before are gone.")
+        return outcome
+
+    async def _afresh(
+        self,
+        context: ToolContext,
+        source: str,
+        language: Language,
+        copies: Mapping[Path, bytes],
+        args: Json | None,
+    ) -> Outcome:
+        source = _checked(source)
+        interpreter = await anyio.to_thread.run_sync(self._start, language, context)
+        try:
+            return await interpreter.run(context, source, copies, args)
+        finally:
+            await interpreter.aclose()
+
+    def _start(self, language: Language, context: ToolContext) -> Interpreter:
+        services = self._services
+        sets = Sets(services.records, services.folder, "python" if language == "python" else "npm")
+        return Interpreter.start(language, context, sets, self._limits)
+
+
+def _checked(source: str) -> str:
+    if len(source) > MAX_SOURCE:
+        message = f"The code has {len(source):,} characters; the limit is {MAX_SOURCE:,}."
+        raise ToolError(message, code="too_large")
+    return source
+
+
+def _report(outcome: Outcome, notes: list[str]) -> str:
+    error = f"{outcome.error} {GONE}" if outcome.died else outcome.error
+    value = outcome.value if isinstance(outcome.value, str) else None
+    said = [f"[{each}]" for each in (_HINTS.get(outcome.kind), *notes) if each]
+    return "\n".join(filter(None, [outcome.printed.removesuffix("\n"), value, error, *said]))

@@ -1,0 +1,1 @@
+"""Files of steps that run with no model."""

@@ -1,0 +1,72 @@
+import pytest
+
+from stead import Config
+from stead.dependencies import Dependencies
+from support.coding import failure, ran
+from support.kit import approve_all
+
+pytestmark = pytest.mark.usefixtures("node")
+
+TYPED = """
+interface Pair { a: number; b: number }
+const pair: Pair = { a: 1, b: 2 };
+const total = (await tools.add(pair)) as number;
+"""
+
+
+@pytest.mark.parametrize(
+    ("code", "told"),
+    [
+        ("console.log('é'); await tools.add({a: 1, b: 2}); // sum", "é\n3"),
+        ("import os from 'node:os'\nfor (const n of [1]) {}\n({\n  a: os.EOL,\n})", "{ a: '\\n' }"),
+        ("const f = (n) => n\nconst x = f\n(2)\n// x; 3", "There was no output."),
+        (
+            "const all = await Promise.all([1, 2].map((n) => tools.add(n, n)));\nreturn all",
+            "[ 2, 4 ]",
+        ),
+        ("main();\nasync function main() { console.log(await tools.add(2, 3)) }", "5"),
+        (
+            "try { await tools.no.such({}) } catch (e) { console.log(e.status); process.exit() }",
+            "invalid",
+        ),
+    ],
+)
+def test_javascript_calls_tools_and_gives_its_last_value(coder, code, told):
+    assert ran(coder().session(), code, "javascript") == told
+
+
+def test_errors_in_javascript_point_at_its_lines(coder, folder):
+    session = coder().session()
+    told = failure(session, "const a = 1;\n\nawait tools.read_file({path: 'none'})", "javascript")
+    assert told.startswith("CallFailed: Error: 'none' does not exist.")
+    assert "script.js:3" in told
+    assert "runner.mjs" not in told
+    assert failure(session, "1;\nlet = = 2", "javascript").startswith("script.js:2\nlet = = 2")
+    assert "never settle" in failure(session, "await new Promise(() => {})", "javascript")
+    code = f"require('fs').writeFileSync({str(folder / 'a')!r}, '')"
+    assert "EACCES" in failure(session, code, "javascript")
+
+
+def test_javascript_waits_for_an_approval(coder, sent):
+    runtime = coder()
+    session = runtime.session()
+    arguments = {"code": "await tools.send({to: 'sam'})", "language": "javascript"}
+    assert session.call_sync("run_code", arguments).status == "needs_approval"
+    approve_all(runtime)
+    assert (session.resume_sync().text, sent) == ("sent to sam", ["sam"])
+
+
+def test_typescript_runs_by_itself_or_after_the_command_that_its_error_gives(
+    coder, home, index, amaro
+):
+    index.folder(amaro)
+    Config(home).set("npm_registry", index.npm)
+    runtime = coder()
+    session = runtime.session()
+    if ran(session, "process.features.typescript || 'none'", "javascript") == "none":
+        assert "stead deps install --npm amaro" in failure(session, TYPED, "typescript")
+        Dependencies(runtime, npm=True).install(["amaro"])
+    assert ran(session, TYPED + "total satisfies number", "typescript") == "3"
+    assert ran(session, TYPED + "enum N { A = 4 }\nreturn total + N.A", "typescript") == "7"
+    assert "script.ts:5" in failure(session, TYPED + "throw new Error('no')", "typescript")
+    assert ":5" in failure(session, TYPED + "let a: = 1", "typescript")
