@@ -62,10 +62,11 @@ def verdict(found: Verification, receipts: int = 0) -> Iterator[Text]:
 def doctor(screen: Screen, rebuild: bool, export: str | None) -> Exit:
     """Report on the home, even one that no runtime can open."""
     from stead_frontends.cli.memory.checkup import Checkup
+    from stead_frontends.cli.plugins.checkup import PluginCheckup
 
     options, found, error = screen.options, None, None
     folder, model = Config(*place_of(options)).path.parent, None
-    defences, memory = Defences(), Checkup()
+    defences, memory, plugins = Defences(), Checkup(), PluginCheckup()
     try:
         with open_runtime(options) as runtime:
             folder, model = runtime.home / runtime.profile, runtime.model_for().name
@@ -73,11 +74,12 @@ def doctor(screen: Screen, rebuild: bool, export: str | None) -> Exit:
             found = runtime.diagnose(rebuild=rebuild)
             if found.ok:  # Looking at memory takes in outside edits, which writes.
                 memory.read(screen, runtime)
+                plugins.read(runtime)
     except SteadError as caught:
         error = caught
     shareable = _shareable(folder, found, error) | defences.report(shareable=True)
-    shareable |= memory.report(shareable=True)
-    shareable["ok"] = shareable["ok"] and defences.fault is None and memory.fault is None
+    shareable |= memory.report(shareable=True) | plugins.report(shareable=True)
+    shareable["ok"] &= defences.fault is None and memory.fault is None and plugins.ok
     if export is not None:
         resolved(export).write_text(json.dumps(shareable, indent=2) + "\n", encoding="utf-8")
     rows = [
@@ -88,6 +90,7 @@ def doctor(screen: Screen, rebuild: bool, export: str | None) -> Exit:
         *defences.rows(),
         *(_findings(screen, found) if found else ()),
         *memory.rows,
+        *plugins.rows(),
         *([("Fault", f"{error.message} [{error.code}]", "red")] if error else ()),
         ("Next", error.next_step if error else "", ""),
         ("Exported", f"{export}, with no names, paths or content" if export else "", ""),
@@ -98,6 +101,7 @@ def doctor(screen: Screen, rebuild: bool, export: str | None) -> Exit:
         "error": error and describe(error),
     }
     private |= defences.report(shareable=False) | memory.report(shareable=False)
+    private |= plugins.report(shareable=False)
     cells = [[(name, "bold"), (text, style)] for name, text, style in rows if text]
     screen.result(shareable | private, columns(cells))
     return Exit.DONE if shareable["ok"] else Exit.FAILED
