@@ -2,6 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from anyio import to_thread
+
+from stead.fragments.expanding import MAX_VALUE, Reading
+from stead.fragments.syntax import OPENING, Fragment, fragments_within
 from stead.memory import identity
 from stead.memory.nodes import AWAY, CHANGES, Node, list_name
 from stead.memory.shaping import handed
@@ -56,32 +60,47 @@ def working_set(mind: Mind, budget: ContextBudget, about: Json) -> list[Passage]
     return passages + _headed(budget, ranked, within(budget.working_set, about["window"]))
 
 
-def recall(
-    mind: Mind, budget: ContextBudget, about: Json, rewrites: Sequence[str]
-) -> list[Passage]:
-    """What bears on a prompt, and is new to the model."""
+def fresh_hits(mind: Mind, about: Json, rewrites: Sequence[str]) -> list[Hit]:
+    """What bears on a prompt, and is new to the model. A fragment's value always is."""
     feeding.embed(mind, EMBED_SECONDS)
     shelves = shelves_for(["active"], private=about["clearance"] == "private")
     # An assistant's words may repeat a page or a file, so only a search finds them.
     shelves += [IMPORTED, feeding.USER]
     hits = find(mind, [about["prompt"], *rewrites], about["owner"], shelves, CONSIDERED)
-    held = set(about["refs"])
-    fresh = [hit for hit in _worthwhile(mind, hits, about) if of_hit(hit).ref not in held][
-        :MAX_RECALLED
-    ]
-    ranked = [(hit.node.kind if hit.node else "", of_hit(hit)) for hit in fresh]
-    passages = _headed(budget, ranked, within(budget.recall, about["window"]))
-    for hit in fresh:
-        if hit.node and of_hit(hit) in passages:
+    held, worthwhile = set(about["refs"]), _worthwhile(mind, hits, about)
+    return [hit for hit in worthwhile if of_hit(hit).ref not in held or _live(hit)][:MAX_RECALLED]
+
+
+async def recall(
+    hits: Sequence[Hit], reading: Reading, budget: ContextBudget, window: int | None
+) -> list[Passage]:
+    """Those of some hits that fit into a turn."""
+    ranked = [(hit.node.kind if hit.node else "", await read_hit(hit, reading)) for hit in hits]
+    passages = _headed(budget, ranked, within(budget.recall, window))
+    for hit, (_, passage) in zip(hits, ranked, strict=True):
+        if hit.node and passage in passages:
             handed(hit.node)
     return passages
 
 
-def of_node(node: Node, text: str) -> Passage:
+async def read_hit(hit: Hit, reading: Reading) -> Passage:
+    """A hit with its fragments expanded. Only a node has any: a message is a quotation."""
+    if hit.node is None or OPENING not in hit.text:
+        return of_hit(hit)
+    body = await reading.expand(hit.text, await to_thread.run_sync(_live, hit))
+    passage = of_node(hit.node, body.text, MAX_PASSAGE + MAX_VALUE)
+    return passage.model_copy(update={"observations": body.observations})
+
+
+def _live(hit: Hit) -> list[Fragment]:
+    return fragments_within(hit.node.text, hit.text) if hit.node else []
+
+
+def of_node(node: Node, text: str, limit: int = MAX_PASSAGE) -> Passage:
     """A node as a model reads it."""
     title = "" if node.title in node.text else f" {node.title}:"
     doubt = "" if node.status == "active" else f" ({node.status})"
-    shown = f"[memory:{node.id}]{doubt}{title} {_inert(text)}"
+    shown = f"[memory:{node.id}]{doubt}{title} {_inert(text, limit)}"
     return Passage(text=shown, ref=f"memory:{node.id}@{node.revision}")
 
 
@@ -95,9 +114,9 @@ def of_hit(hit: Hit) -> Passage:
     return Passage(text=text, ref=f"memory:{hit.key}")
 
 
-def _inert(text: str) -> str:
+def _inert(text: str, limit: int = MAX_PASSAGE) -> str:
     """Keep a text from passing for another passage."""
-    return clip(text, MAX_PASSAGE).replace("[memory:", "[memory ")
+    return clip(text, limit).replace("[memory:", "[memory ")
 
 
 def _headed(budget: ContextBudget, ranked: list[tuple[str, Passage]], tokens: int) -> list[Passage]:

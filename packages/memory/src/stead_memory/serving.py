@@ -5,6 +5,8 @@ from functools import partial
 import attrs
 from anyio import to_thread
 
+from stead.fragments.expanding import Reading
+from stead.fragments.unattended import Unattended
 from stead.memory.nodes import CHANGES, MESSAGES
 from stead_memory import context, deciding, feeding, revoked
 from stead_memory.allowance import Purse, Reflection
@@ -63,7 +65,9 @@ class Serving:
         if self.rewrite:
             rewrites = await rewrites_of(mind, about["prompt"], about["session_id"], about["owner"])
         self.upkeep.vectors_wanted = True
-        return await thread(context.recall, mind, self.budget, about, rewrites)
+        hits = await thread(context.fresh_hits, mind, about, rewrites)
+        reading = Reading(mind.stage.services, Unattended(mind.stage, about["session_id"]))
+        return await context.recall(hits, reading, self.budget, about["window"])
 
     def _prepare(self, about: Json) -> bool:
         """Catch up, and say whether there can be anything to recall. If not, no model is loaded."""

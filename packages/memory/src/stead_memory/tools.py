@@ -8,17 +8,18 @@ import attrs
 from anyio import to_thread
 from pydantic import Field
 
+from stead.fragments.expanding import Reading
 from stead.memory.nodes import BELIEVED, MAX_IDENTITY, IdentityName
 from stead.memory.shaping import handed
 from stead.sessions.state import SessionState
 from stead_memory import deciding, feeding
 from stead_memory.assessing import MAX_FACT
-from stead_memory.context import EMBED_SECONDS, of_hit, of_node
+from stead_memory.context import EMBED_SECONDS, of_node, read_hit
 from stead_memory.mind import Mind
 from stead_memory.patches import Patch
 from stead_memory.proposing import Proposer, bare
 from stead_memory.rewriting import rewrites_of
-from stead_memory.searching import CONVERSATIONS, find, shelves_for
+from stead_memory.searching import CONVERSATIONS, Hits, find, shelves_for
 from stead_sdk import Passage, Tool, ToolContext, tool
 
 ASKED = "Not done yet: it waits in the user's inbox."
@@ -51,7 +52,8 @@ class Tools:
         queries = [query]
         if self._rewrite:
             queries += await rewrites_of(mind, query, context.session_id, context.owner)
-        return await to_thread.run_sync(self._search, queries, state, context)
+        hits = await to_thread.run_sync(self._search, queries, state, context)
+        return await self._shown(hits, context)
 
     async def memory_save(
         self,
@@ -103,21 +105,20 @@ class Tools:
         changes = await to_thread.run_sync(self._proposer.pending, make, context)
         await deciding.submit(self._mind, changes)
 
-    def _search(
-        self, queries: list[str], state: SessionState, context: ToolContext
-    ) -> list[Passage] | str:
+    def _search(self, queries: list[str], state: SessionState, context: ToolContext) -> Hits:
         mind = self._mind
         feeding.catch_up(mind)
         feeding.embed(mind, EMBED_SECONDS)
         private = mind.stage.services.refusal(state, "private") is None
         shelves = [*shelves_for(BELIEVED, private=private), *CONVERSATIONS]
-        hits, room, found = (
-            find(mind, queries, context.owner, shelves, 10),
-            context.result_limit,
-            [],
-        )
+        return find(mind, queries, context.owner, shelves, 10)
+
+    async def _shown(self, hits: Hits, context: ToolContext) -> list[Passage] | str:
+        reading = Reading(self._mind.stage.services, context.call)
+        room, found = context.result_limit, []
         for hit in hits:
-            if (room := room - len((passage := of_hit(hit)).text) - 2) < 100:
+            passage = await read_hit(hit, reading)
+            if (room := room - len(passage.text) - 2) < 100:
                 break
             found.append(passage)
             if hit.node:

@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from urllib.parse import parse_qs, quote, unquote, urlsplit
+from urllib.parse import SplitResult, parse_qs, quote, unquote, urlsplit
 
 import attrs
 
@@ -72,13 +72,18 @@ def locate(
     return attrs.evolve(found, ref=ref, subdirectory=inner)
 
 
+def is_protected(url: SplitResult) -> bool:
+    """Whether what comes from a URL is encrypted, or stays on this machine."""
+    return url.scheme not in ("http", "git") or url.hostname in _LOOPBACK
+
+
 def _url(text: str) -> Location:
     try:
         url = urlsplit(text)
         _ = url.port
     except ValueError:
         raise _invalid("The URL's host or port is not valid.") from None
-    if url.scheme in ("http", "git") and url.hostname not in _LOOPBACK:
+    if not is_protected(url):
         raise _invalid(f"Anyone on the way can alter what {url.scheme}:// sends. Use https or ssh.")
     if url.scheme not in ("https", "ssh", "file", "http", "git"):
         raise _invalid("A git URL begins with https://, ssh:// or file://.")

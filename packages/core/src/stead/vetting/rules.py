@@ -4,11 +4,9 @@ Every repetition is bounded, so the time is linear in the text. A rule blocks on
 to no honest use; what honest code also does is a caution.
 """
 
-from typing import Literal
-
 import attrs
 
-Severity = Literal["caution", "blocked"]
+from stead.vetting.findings import Severity
 
 _GAP = r"[^\n]{0,300}?"
 _GET = r"\b(?:curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod)\b"

@@ -7,17 +7,17 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from itertools import islice
-from typing import Literal
 
 from stead.vetting.contents import Contents
-from stead.vetting.rules import CREDENTIALS, INSTALLERS, RULES, WARNING, Severity
+from stead.vetting.findings import Finding as Finding
+from stead.vetting.findings import Scan as Scan
+from stead.vetting.findings import Severity
+from stead.vetting.rules import CREDENTIALS, INSTALLERS, RULES, WARNING
 from stead.workspace.decoding import decode_text, with_line_ends
-from stead_sdk.data import Data
 
 MAX_FINDINGS = 100
 MAX_MATCHES = 200
 """Of one pattern in one file. No honest file warns against the same thing more often."""
-Verdict = Literal["safe", "caution", "blocked"]
 
 _PROSE = (".md", ".markdown", ".mdx", ".txt", ".rst")
 _PROGRAMS = (b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"\0asm")
@@ -41,29 +41,6 @@ _HIDING: tuple[tuple[Severity, str, str], ...] = (
 # Cyrillic and Greek letters that look Latin, and the apostrophe that editors put in.
 _ALIKE = "\u0430\u0435\u043e\u0440\u0441\u0445\u0443\u0456\u0455\u03bf\u03b9\u03bd\u2019"
 _LATIN = "aeopcxyisoiv'"
-
-
-class Finding(Data):
-    """One place that deserves a look."""
-
-    file: str
-    line: int
-    """From 1. It is 0 for a finding about the whole file."""
-    rule: str
-    severity: Severity
-    message: str
-    excerpt: str = ""
-    """With whatever cannot be seen written as an escape."""
-
-
-class Scan(Data):
-    """The verdict is that of the worst finding."""
-
-    verdict: Verdict
-    findings: tuple[Finding, ...] = ()
-    """The worst first."""
-    omitted: int = 0
-    """How many findings there were beyond the first 100."""
 
 
 def scan(contents: Contents) -> Scan:
