@@ -1,11 +1,9 @@
 import os
 import subprocess
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from skills.samples import serving
 from stead import SteadError
 from stead.vetting import contents, repositories
 from stead.vetting.locations import locate
@@ -46,11 +44,8 @@ def repo(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def server(repo):
-    handler = partial(SimpleHTTPRequestHandler, directory=repo.parent.parent)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as httpd:
-        threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
-        yield f"127.0.0.1:{httpd.server_port}"
-        httpd.shutdown()
+    with serving(repo.parent.parent) as host:
+        yield host
 
 
 def test_a_folder_and_its_commit_give_the_same_copy(repo, tmp_path):
