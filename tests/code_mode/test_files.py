@@ -168,6 +168,34 @@ def test_a_reference_that_leads_nowhere_fails_its_step(boot, saved):
     assert "no 'z' in an object with the keys x" in run.steps[1].error
 
 
+def test_the_words_of_a_review_never_pass_for_a_result(boot, saved):
+    @tool(effect="irreversible")
+    def book() -> str:
+        raise TimeoutError
+
+    runtime = boot(tools=[echo, book], policy=lambda action: "allow")
+    path = saved("- {id: a, tool: book}\n- {tool: echo, arguments: {name: '${{ steps.a }}'}}")
+    script = ScriptFile(runtime, path)
+    [item] = script.run_sync().pending
+    assert script.run_sync(retry=True).pending == (item,)
+    runtime.inbox.resolve(item.id, "happened", revision=item.revision)
+    booked, echoed = script.run_sync().steps
+    assert (booked.status, booked.output, echoed.status) == ("completed", None, "failed")
+    assert "its result was lost" in echoed.error
+
+
+def test_policy_sees_the_command_of_a_step_that_has_variables(coder, saved, folder):
+    (folder / ".stead").mkdir()
+    rule = '[[rules]]\nname = "no"\nverdict = "deny"\ncommand = "touch"\n'
+    (folder / ".stead" / "policy.toml").write_text(rule)
+    path = saved(
+        """- {shell: 'echo "$A"', env: {A: "it's; touch a"}}\n- {shell: touch b, env: {A: 1}}"""
+    )
+    said, touched = ScriptFile(coder(), path).run_sync().steps
+    assert (said.output, touched.status) == ("it's; touch a", "failed")
+    assert "denied" in touched.error
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_means_the_same_however_it_was_saved_and_text_stays_text(boot, saved, encoding):
     text = (

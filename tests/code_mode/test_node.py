@@ -64,8 +64,8 @@ def test_typescript_runs_by_itself_or_after_the_command_that_its_error_gives(
     runtime = coder()
     session = runtime.session()
     if ran(session, "process.features.typescript || 'none'", "javascript") == "none":
-        assert "stead deps install --npm amaro" in failure(session, TYPED, "typescript")
-        Dependencies(runtime, npm=True).install(["amaro"])
+        assert "stead deps install --npm amaro@1" in failure(session, TYPED, "typescript")
+        Dependencies(runtime, npm=True).install(["amaro@1"])
     assert ran(session, TYPED + "total satisfies number", "typescript") == "3"
     assert ran(session, TYPED + "enum N { A = 4 }\nreturn total + N.A", "typescript") == "7"
     assert "script.ts:5" in failure(session, TYPED + "throw new Error('no')", "typescript")

@@ -65,7 +65,8 @@ def status(call):
         return error.status
 [status(each) for each in (
     lambda: tools.shell('ls'), lambda: tools.read_file('none'), tools.none, lambda: add(a='x'),
-    lambda: add(1, 2, 3), lambda: add(1, a=2), lambda: tools.run_code('1'), tools.run_script)]
+    lambda: add(1, 2, 3), lambda: add(1, a=2), lambda: tools.run_code('1'),
+    tools.code.run_script)]
 """
     invalid = ["invalid"] * 4
     assert ran(session, status) == str(["denied", "failed", *invalid, "denied", "invalid"])

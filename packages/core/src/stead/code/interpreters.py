@@ -28,6 +28,8 @@ from stead_sdk.data import Data, Json
 _GUESTS = Path(__file__).with_name("guests")
 _OLDEST_NODE = 20
 _START_SECONDS = 60
+# Node.js does not start if OpenSSL's settings are somewhere that it may not read.
+_ENVIRONMENT = {"OPENSSL_CONF": os.devnull}
 
 
 class _Reply(Data):
@@ -77,6 +79,7 @@ class Interpreter:
                     name="The Python process" if language == "python" else "The Node.js process",
                     confinement=context.confinement,
                     own=[_GUESTS, sets.root, *own],
+                    environment=_ENVIRONMENT,
                     allowance=Allowance(memory=limits.memory_mb << 20, tail=MAX_OUTPUT),
                 )
                 held.callback(peer.kill)

@@ -26,7 +26,7 @@ _APART = (
 )
 _INSTALL = "The tool install_packages(packages{}) or `stead deps install{} NAME` adds a package."
 _HINTS = {
-    "no_stripper": "Write JavaScript, or have the user run: stead deps install --npm amaro",
+    "no_stripper": "Write JavaScript, or have the user run: stead deps install --npm amaro@1",
     "ModuleNotFoundError": _INSTALL.format("", ""),
     **dict.fromkeys(
         ("ERR_MODULE_NOT_FOUND", "MODULE_NOT_FOUND"), _INSTALL.format(", npm=true", " --npm")

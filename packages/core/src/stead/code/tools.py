@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from stead.code.running import Runs
     from stead.runtime.services import Services
 
-INLINE = "run_script"
+INLINE = "code.run_script"
 
 _RUN_CODE = (
     "Run sandboxed code that calls tools: tools.read_file(path=...), or in JS "

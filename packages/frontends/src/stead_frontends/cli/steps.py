@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import attrs
 from rich.text import Text
 
-from stead import InboxItem, InvalidInput, Runtime
+from stead import InboxItem, InvalidInput, Runtime, SteadError
 from stead.code import Fault, ScriptFile, ScriptRun, StepResult
 from stead.code.files import session_for
 from stead.code.steps.references import as_text
@@ -37,9 +37,14 @@ def run(
         if (faults := script.check_sync()) or check:
             return _report_check(screen, file, faults)
         screen.note(f"Session {script.session} · request {script.request_id} · no model")
-        ended = _Watcher(screen, runtime, script).see_through(retry=retry)
-        named = [f"--session={given}"] if given else []
-        _conclude(screen, ended, ["script", f"--request-id={script.request_id}", *named], file)
+        words = ["script", f"--request-id={script.request_id}"]
+        words += [f"--session={given}"] if given else []
+        try:
+            ended = _Watcher(screen, runtime, script).see_through(retry=retry)
+        except KeyboardInterrupt:
+            next_step = f"To carry on: {screen.command(*words, '--retry', name=file)}"
+            raise SteadError("Interrupted.", code="interrupted", next_step=next_step) from None
+        _conclude(screen, ended, words, file)
     if ended.status == "completed":
         return Exit.DONE
     return Exit.FAILED if ended.status in ENDED else Exit.WAITING

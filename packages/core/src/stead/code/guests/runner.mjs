@@ -87,6 +87,7 @@ function withoutTypes(source, strip) {
       }
     }
   }
+  if (typeof faults[0] === "string") throw { stack: `SyntaxError: ${faults[0]}` }; // amaro 0.x
   const [{ message, startLine, snippet, stack }] = faults;
   const place = startLine ? `script.ts:${startLine}\n${snippet}` : `${stack}`.split("SyntaxError")[0];
   throw { stack: `${place}SyntaxError: ${message}` };

@@ -1,6 +1,5 @@
 """Taking checked steps through a session, each as a call with a request id of its own."""
 
-import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -61,11 +60,10 @@ class Progress:
             if error.code not in ("bad_reference", "too_large", "invalid_arguments"):
                 raise
             return {"status": "failed", "error": error.message}
-        output = turn.output
-        if step.kind == "shell" and turn.status == "completed":
-            output = re.sub(r"\A.*\n?", "", turn.text).rstrip("\r\n")  # After the exit code.
-        if step.id is not None:
-            self._results[step.id] = output
+        output = None
+        if turn.status == "completed" and not _output_lost(turn):
+            output = _after_exit_code(turn.text) if step.kind == "shell" else turn.output
+            self._results[step.id or ""] = output
         return {
             "status": turn.status,
             "output": output,
@@ -84,6 +82,16 @@ class Progress:
         if self._retry and latest is not None and latest.status in ("failed", "cancelled"):
             attempt += 1
         return f"{name}.{attempt}"
+
+
+def _output_lost(turn: "Turn") -> bool:
+    """What a review says of an interrupted call is not that call's result."""
+    reviewed = (each.action for each in turn.receipt.verified if each.by in ("person", "tool"))
+    return turn.actions[0].id in reviewed
+
+
+def _after_exit_code(text: str) -> str:
+    return text.partition("\n")[2].rstrip("\r\n")
 
 
 def _changed(before: "Turn | None") -> str:

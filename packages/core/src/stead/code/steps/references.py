@@ -53,6 +53,9 @@ def as_text(value: Any) -> str:
 
 
 def _look_up(mark: re.Match[str], results: Mapping[str, Any]) -> Any:
+    if mark[1] not in results:
+        message = f"{mark[0]} leads nowhere: that step was interrupted, and its result was lost."
+        raise InvalidInput(message, code="bad_reference")
     value = results[mark[1]]
     for key in mark[2].split(".")[1:]:
         if isinstance(value, dict) and key in value:
