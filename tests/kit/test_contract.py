@@ -217,3 +217,10 @@ def test_only_a_plugin_that_a_program_passes_in_may_go_beyond_its_manifest(host,
     ]
     free = [[17, 2, True], [f"{elsewhere.url}/", 200, "Reached"], "reached"]
     assert found == (free if type(host) is InARuntime else ["not_permitted"] * 3)
+
+
+def test_only_such_a_plugin_may_post_in_a_read_fetch_in_a_footprint_or_keep_bulk(host, site):
+    free, url = type(host) is InARuntime, f"{site.url}/old"
+    assert (host.call("post_reading", url=url)[1] == "not_permitted") is not free
+    assert host.call("post_early", url=url)[0] == ("ok" if free else "failed")
+    assert ("too_large" in host.call("keep", key="big", revision=0, size=256_000)[1]) is not free

@@ -59,9 +59,10 @@ class Probe(Plugin):
     name = "probe"
 
     def setup(self, host):
-        def keep(key: str, revision: int):
+        def keep(key: str, revision: int, size: int = 0):
+            data = {"on": date(2020, 1, 2)} | ({"bulk": "x" * size} if size else {})
             try:
-                host.write_record("thing", key, {"on": date(2020, 1, 2)}, revision=revision)
+                host.write_record("thing", key, data, revision=revision)
             except SteadError as error:
                 return [type(error).__name__, error.code, error.message]
             return host.read_record("thing", key).model_dump(exclude={"time"})
@@ -75,6 +76,10 @@ class Probe(Plugin):
                 return error.code
             return [response.url, response.status, response.text]
 
+        def look_ahead(url: str):
+            host.fetch_sync(url)
+            return Footprint()
+
         def peek(name: str):
             try:
                 return [len(host.secret(name) or ""), host.settings["level"], host.folder.is_dir()]
@@ -84,6 +89,8 @@ class Probe(Plugin):
         for function in (stumble, keep, post, relay, consult):
             host.add_tool(function)
         host.add_tool(tool(shapes, effect="read"))
+        host.add_tool(tool(post, name="post_reading", effect="read"))
+        host.add_tool(tool(post, name="post_early", footprint=look_ahead))
         host.add_tool(tool(peek, effect="read"))
         host.add_tool(tool(stumble, name="launch", effect="irreversible"))
         host.add_tool(tool(relay, name="relay_reading", effect="read"))

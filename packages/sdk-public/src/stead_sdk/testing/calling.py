@@ -18,17 +18,21 @@ from stead_sdk.errors import CallFailed, ToolError
 from stead_sdk.passages import Passage
 from stead_sdk.results import Ask, FailedResult, SearchResults, WithFiles
 from stead_sdk.signature import Mismatch, parameters, takes_context
+from stead_sdk.testing.network import Reach, reaching
 from stead_sdk.testing.session import FakeSession
 from stead_sdk.testing.wire import as_data, as_json
 from stead_sdk.tools import Tool
 
 
-async def invoke(function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
+async def invoke(
+    reach: Reach, function: Callable[..., Any], /, *arguments: Any, **keywords: Any
+) -> Any:
     """Call a sync function in a thread, or an async one here."""
     call = partial(function, *arguments, **keywords)
-    value = call() if inspect.iscoroutinefunction(call) else await asyncio.to_thread(call)
-    value = await value if inspect.isawaitable(value) else value
-    return list(value) if isinstance(value, Iterator) else value
+    with reaching(reach):
+        value = call() if inspect.iscoroutinefunction(call) else await asyncio.to_thread(call)
+        value = await value if inspect.isawaitable(value) else value
+        return list(value) if isinstance(value, Iterator) else value
 
 
 @attrs.define(eq=False)
@@ -45,7 +49,8 @@ class Attempt:
         """Return the result, or raise `CallFailed`."""
         values, context = self._parse(), await self._judged()
         bound = {self.tool.signature.context: context} if self.tool.signature.context else {}
-        work = partial(invoke, self.tool.function, **bound, **self.tool.signature.keywords(values))
+        keywords = bound | self.tool.signature.keywords(values)
+        work = partial(invoke, self._reach, self.tool.function, **keywords)
         self.result = await _outcome(work, context.effect)
         return self.result
 
@@ -54,7 +59,7 @@ class Attempt:
         if self.tool.footprint is None:
             self._parse()
             return Footprint()
-        found = await self._hook(self.tool.footprint, self.context)
+        found = await self._hook("none", self.tool.footprint, self.context)
         return as_data(found, Footprint, f"The footprint function of {self.tool.name}")
 
     async def undo(self) -> Any:
@@ -63,17 +68,21 @@ class Attempt:
         action_id = f"{self.context.action_id}_undo"
         context = attrs.evolve(self.context, effect=self.tool.effect, action_id=action_id)
         result = as_json(getattr(self.result, "text", self.result))
-        work = partial(self._hook, self.tool.undo, context, result=result)
+        work = partial(self._hook, self._reach, self.tool.undo, context, result=result)
         return await _outcome(work, context.effect)
 
     async def reconcile(self) -> str:
         """Call the tool's `reconcile`, and return its finding without the note."""
         assert self.tool.reconcile is not None
-        found = await self._hook(self.tool.reconcile, self.context)
+        found = await self._hook("read", self.tool.reconcile, self.context)
         finding = found[0] if isinstance(found, tuple) and len(found) == 2 else found
         if finding not in ("happened", "not_happened", "unknown"):
             raise TypeError(f"The reconcile function of {self.tool.name} returned {found!r}.")
         return str(finding)
+
+    @property
+    def _reach(self) -> Reach:
+        return "read" if self.tool.effect == "read" else "any"
 
     async def _judged(self) -> ToolContext:
         try:
@@ -103,14 +112,16 @@ class Attempt:
             fault = explain(error) if isinstance(error, ValidationError) else error
             raise CallFailed(f"The arguments are not valid: {fault}.", status="invalid") from error
 
-    async def _hook(self, hook: Callable[..., Any], context: ToolContext, **more: Any) -> Any:
+    async def _hook(
+        self, reach: Reach, hook: Callable[..., Any], context: ToolContext, **more: Any
+    ) -> Any:
         values = more | self.tool.signature.keywords(self._parse())
         wanted = {
             each.name: context if takes_context(each) else values[each.name]
             for each in parameters(hook, self.tool.name)
             if takes_context(each) or each.name in values
         }
-        return await invoke(hook, **wanted)
+        return await invoke(reach, hook, **wanted)
 
 
 async def _outcome(work: Callable[[], Any], effect: Effect | None) -> Any:

@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
+from stead_sdk.additions import as_tool, invalid, named
 from stead_sdk.context import ToolContext
 from stead_sdk.data import Json
 from stead_sdk.effects import Footprint
@@ -17,14 +18,13 @@ from stead_sdk.manifest import Manifest
 from stead_sdk.plugin import Host, Plugin
 from stead_sdk.project import read_manifest, resolve_permissions, resolve_settings
 from stead_sdk.testing.calling import Attempt, invoke
-from stead_sdk.testing.host import FakeHost, invalid, named, storable
-from stead_sdk.testing.loading import check_declared, import_plugin
+from stead_sdk.testing.host import FakeHost, storable
+from stead_sdk.testing.loading import import_plugin
 from stead_sdk.testing.loop import Loop
-from stead_sdk.testing.network import FakeNetwork
+from stead_sdk.testing.network import FakeNetwork, reaching
 from stead_sdk.testing.providers import Providers, find
 from stead_sdk.testing.session import FakeSession
 from stead_sdk.tools import Tool
-from stead_sdk.tools import tool as make_tool
 
 
 class Harness(Providers):
@@ -33,7 +33,8 @@ class Harness(Providers):
     Args:
         plugin: It is set up at once.
         manifest: With one, undeclared additions, secrets, hosts and tools are refused, as they
-            are once the plugin is installed. Paths are not confined.
+            are once the plugin is installed, and so is the network where it would have none.
+            Paths are not confined.
         settings: The values that the user would give.
         secrets: The profile's secrets, by name. The environment is never read.
         workspace: For `ToolContext.workspace`.
@@ -79,12 +80,13 @@ class Harness(Providers):
                 permissions=granted,
                 network=self.network,
             )
-            self._added, self._loop = host.added, Loop()
+            self._added, self._loop = host, Loop()
             closing.callback(self._loop.close)
-            plugin.setup(host)
+            with reaching("none"):
+                plugin.setup(host)
             closing.callback(plugin.close)
             if manifest is not None:
-                check_declared(host.added, manifest)
+                host.describe().check(manifest)
             self._closing = closing.pop_all()
 
     @classmethod
@@ -171,8 +173,8 @@ class Harness(Providers):
         self.close()
 
     async def _tools(self) -> dict[str, Tool[..., Any]]:
-        given = [each for catalog in self._added.catalogs for each in await invoke(catalog)]
-        listed = [each if isinstance(each, Tool) else make_tool(each) for each in given]
+        lists = [await invoke("none", each) for each in reversed(self._added.catalogs)]
+        listed = [as_tool(each) for tools in lists for each in tools]
         return {each.name: each for each in listed} | self._added.tools | self._added.commands
 
     async def _prepare(self, name: str, arguments: Json | None, action_id: str | None) -> Attempt:

@@ -3,8 +3,10 @@
 import json as jsonlib
 import re
 import threading
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, Literal
 from urllib.parse import parse_qsl, urljoin, urlsplit
 
 import attrs
@@ -16,6 +18,19 @@ from stead_sdk.permissions import allows_url
 MAX_REDIRECTS = 10
 _HARMLESS = ("accept", "accept-language", "content-type", "user-agent")
 """Any other header may hold a key, so it never goes to another origin."""
+
+Reach = Literal["none", "read", "any"]
+_reach: ContextVar[Reach] = ContextVar("stead_reach", default="any")
+
+
+@contextmanager
+def reaching(reach: Reach) -> Iterator[None]:
+    """Say how much of the network the code inside would have once installed."""
+    token = _reach.set(reach)
+    try:
+        yield
+    finally:
+        _reach.reset(token)
 
 
 @attrs.frozen(kw_only=True)
@@ -93,6 +108,8 @@ class FakeNetwork:
     ) -> Response:
         content, given = _content(headers, body, json)
         request = SentRequest(method=method.upper(), url=url, headers=given, body=content)
+        if self._hosts is not None:
+            _check_reach(request.method)
         for _ in range(MAX_REDIRECTS + 1):
             response = self._hop(request)
             if response.status not in (301, 302, 303, 307, 308) or not (
@@ -126,6 +143,19 @@ class FakeNetwork:
         if isinstance(canned.outcome, Exception):
             raise canned.outcome
         return canned.outcome.model_copy(update={"url": request.url})
+
+
+def _check_reach(method: str) -> None:
+    if _reach.get() == "none":
+        raise NotPermitted(
+            "The plugin has no network here.",
+            next_step="Fetch from a tool, or from a model, search, trigger or channel.",
+        )
+    if _reach.get() == "read" and method not in ("GET", "HEAD"):
+        raise NotPermitted(
+            f"A call that only reads may GET or HEAD, and not {method}.",
+            next_step="Declare a graver effect for the tool.",
+        )
 
 
 def _content(headers: Mapping[str, str] | None, body: Any, json: Any) -> tuple[bytes, Any]:

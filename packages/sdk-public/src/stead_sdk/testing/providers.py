@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
+from stead_sdk.additions import Additions
 from stead_sdk.data import Json
 from stead_sdk.errors import NotFound
 from stead_sdk.passages import Passage, Withdrawal
@@ -10,8 +11,8 @@ from stead_sdk.plugin import Topic
 from stead_sdk.providers import ModelMessage, ModelReply, ModelRequest, Polled, SearchHit
 from stead_sdk.skills import Skill
 from stead_sdk.testing.calling import invoke
-from stead_sdk.testing.host import Additions
 from stead_sdk.testing.loop import Loop
+from stead_sdk.testing.network import Reach
 from stead_sdk.testing.wire import as_data, as_json, as_text
 
 T = TypeVar("T")
@@ -59,7 +60,7 @@ class Providers:
 
     def search(self, name: str, query: str, limit: int = 10) -> list[SearchHit]:
         """Ask one of its web searches."""
-        hits = self._ask(find("search", self._added.searches, name), query, limit)
+        hits = self._ask(find("search", self._added.searches, name), query, limit, reach="any")
         return [as_data(each, SearchHit, f"The search {name}") for each in hits]
 
     def respond(self, provider: str, request: str | ModelRequest) -> ModelReply:
@@ -67,8 +68,8 @@ class Providers:
         if isinstance(request, str):
             said = ModelMessage(role="user", text=request)
             request = ModelRequest(model="test", system="", messages=(said,))
-        respond = find("model provider", self._added.models, provider)
-        reply = self._ask(respond, as_data(request, ModelRequest, "The test"))
+        respond, _ = find("model provider", self._added.models, provider)
+        reply = self._ask(respond, as_data(request, ModelRequest, "The test"), reach="any")
         return as_data(reply, ModelReply, f"The model provider {provider}")
 
     def summarise(self, conversation: str) -> str | None:
@@ -88,17 +89,19 @@ class Providers:
 
     def send(self, channel: str, to: str, text: str) -> str:
         """Send on one of its channels, and return the receipt."""
-        receipt = self._ask(find("channel", self._added.channels, channel)[0], to, text)
+        receipt = self._ask(
+            find("channel", self._added.channels, channel)[0], to, text, reach="any"
+        )
         return as_text(receipt, f"The channel {channel}")
 
     def _poll(self, poller: Callable[..., Any], name: str, cursor: str | None) -> Polled:
-        polled = as_data(self._ask(poller, cursor), Polled, name)
+        polled = as_data(self._ask(poller, cursor, reach="any"), Polled, name)
         first = {each.id: each for each in reversed(polled.happenings)}
         kept = tuple(each for each in polled.happenings if first[each.id] is each)
         return Polled(happenings=kept, cursor=cursor if polled.cursor is None else polled.cursor)
 
-    def _ask(self, provider: Callable[..., Any], *arguments: Any) -> Any:
-        return self._loop.run(invoke(provider, *arguments))
+    def _ask(self, provider: Callable[..., Any], *arguments: Any, reach: Reach = "none") -> Any:
+        return self._loop.run(invoke(reach, provider, *arguments))
 
 
 def find(kind: str, added: Mapping[str, T], name: str) -> T:

@@ -89,4 +89,6 @@ class FakeSession:
         ]
 
     def _permits(self, name: str) -> bool:
-        return self._permitted is None or any(fnmatchcase(name, p) for p in self._permitted)
+        if self._permitted is None:
+            return True
+        return name != "call_tool" and any(fnmatchcase(name, each) for each in self._permitted)
