@@ -87,6 +87,8 @@ def test_a_configured_model_whose_plugin_has_gone_fails_the_turn_and_not_the_sta
         assert runtime.session().run_sync("Hi").text == "x heard Hi"
     with Runtime(home=home) as runtime:
         assert runtime.session().run_sync("Hi").error.code == "unknown_provider"
+    with Runtime(home=home, environ={"STEAD_MODEL": "other:x"}) as runtime:
+        assert "'other' is not a model provider" in runtime.session().run_sync("Hi").error.message
 
 
 @pytest.mark.parametrize("provider", ["openai", "local", "Local", "ANTHROPIC"])

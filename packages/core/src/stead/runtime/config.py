@@ -116,7 +116,8 @@ class Config:
     """
 
     def __init__(self, home: StrPath | None = None, profile: str = DEFAULT_PROFILE) -> None:
-        self.path = locate_profile(locate_home(home, os.environ), profile) / CONFIG
+        self._home = locate_home(home, os.environ)
+        self.path = locate_profile(self._home, profile) / CONFIG
 
     def list(self) -> Json:
         """Every setting with its value, or its default."""
@@ -137,7 +138,7 @@ class Config:
         checked = getattr(_validate({key: value}, None), key)
         if key == "fallback" or (key.endswith("model") and checked is not None):
             for name in checked if is_list else [checked]:
-                registry.resolve(name, {}, cache=self.path.parent)
+                self._check_model(name)
         checked = [*checked] if is_list else checked
         self._edit(key, checked)
         if key == "tracing" and checked:
@@ -151,6 +152,17 @@ class Config:
         if key not in read_toml(self.path):
             _check_key(key)
         self._edit(key, None)
+
+    def _check_model(self, name: str) -> None:
+        folder = self.path.parent
+        if not (registry.left_to_plugins(name) and (folder / DATABASE).exists()):
+            registry.resolve(name, {}, cache=folder)
+            return
+        from stead.plugins.installed import Installed
+        from stead.runtime.runtime import Runtime
+
+        # Only a runtime knows what the installed plugins provide.
+        Runtime(name, plugins=[Installed()], home=self._home, profile=folder.name).close()
 
     def _edit(self, key: str, value: Any) -> None:
         with suppress(sqlite3.Error):  # A damaged database is no reason to refuse.

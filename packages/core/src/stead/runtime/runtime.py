@@ -115,9 +115,9 @@ class Runtime:
         settings = load_settings(folder / "config.toml")
         environ, redactor = setup.choose_secrets(environ, folder, settings, secrets or {})
         roster = Roster(environ, self.home / ".models", settings.effort, redactor)
-        chosen = model or environ.get("STEAD_MODEL") or None
-        self._model = roster.adopt(chosen or settings.model or registry.default_name(environ))
-        named = [chosen, *setup.enlist(roster, settings, fallback, models or {})]
+        chosen = model or environ.get("STEAD_MODEL") or settings.model
+        self._model = roster.adopt(chosen or registry.default_name(environ))
+        named = [model or None, *setup.enlist(roster, settings, fallback, models or {})]
         if not plugins:  # Then a misspelt provider is refused before anything is written.
             roster.take_offers({}, named)
         budget, approval_timeout = setup.choose_limits(settings, budget, approval_timeout)

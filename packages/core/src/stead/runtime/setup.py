@@ -130,8 +130,8 @@ def enlist(
 def admit_additions(services: "Services", named: Iterable[object]) -> None:
     """Put the plugins' models and channels to use, and check the models that were `named`.
 
-    Those from settings are not checked until they are called: a plugin that has gone must not
-    keep the user from their data, or from installing it again.
+    Those from settings or `STEAD_MODEL` are not checked until they are called: a plugin that has
+    gone must not keep the user from their data, or from installing it again.
     """
     hosts, offers = services.plugins.hosts, {}
     if any(host.models for host in hosts):
