@@ -3,7 +3,7 @@ import json
 import pytest
 
 from stead import Runtime
-from stead.models.local import LocalModel
+from stead.models.local import Local
 from stead.testing import ScriptedModel
 from support.indexes import serving_index
 from support.kit import approve_all, wait_until
@@ -21,7 +21,7 @@ DEPLOY = """\
 def test_a_file_runs_with_no_model_waits_and_carries_on(inline, work, ask_to_deploy, monkeypatch):
     for name in ("STEAD_MODEL", "OPENAI_API_KEY", "OPENAI_BASE_URL"):
         monkeypatch.delenv(name)
-    monkeypatch.setattr(LocalModel, "respond", lambda *_: pytest.fail("A model was called."))
+    monkeypatch.setattr(Local, "respond", lambda *_: pytest.fail("A model was called."))
     (work / "a.txt").write_text("four")
     (work / "size.py").write_text("len(tools.read_file(args['path']))  # \x1b[2J")
     (work / "steps.yaml").write_text(DEPLOY)
