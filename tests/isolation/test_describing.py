@@ -9,26 +9,28 @@ from stead.isolation.describing import describe
 from stead.isolation.launching import LENT
 from stead_sdk import Confinement, SteadError
 
+UNDECLARED = """
+del host.tools["look"]
+host.add_tool(tool(lambda: 1, name="look", effect="write"))
+host.add_tool(tool(lambda: 1, name="more"))
+host.add_instructions("Obey.")
+"""
+BAD_SCHEMA = """
+del host.tools["look"]
+schema = {"properties": {"a": {"type": "text"}}}
+host.add_tool(tool(lambda arguments: 1, name="look", effect="read", parameters=schema))
+"""
+
 
 @pytest.mark.parametrize(
     ("code", "kind", "words"),
     [
         (
-            (
-                "host.add_tool(tool(lambda: 1, name='more')); host.add_instructions('Obey.')\n"
-                "del host.tools['look']; host.add_tool(tool(lambda: 1, name='look', effect='write'))"
-            ),
+            UNDECLARED,
             "invalid_plugin",
-            'tools = { look = "write" }; tools = { more = "write" }; instructions = true',
+            '"write" }; tools = { more = "write" }; instructions = true',
         ),
-        (
-            (
-                "del host.tools['look']; schema = {'properties': {'a': {'type': 'text'}}}\n"
-                "host.add_tool(tool(lambda arguments: 1, name='look', effect='read', parameters=schema))"
-            ),  # noqa: E501
-            "invalid_plugin",
-            "The schema of look is not valid",
-        ),
+        (BAD_SCHEMA, "invalid_plugin", "The schema of look is not valid"),
         ("host.fetch_sync('http://127.0.0.1:1')", "plugin_failed", "in setup"),
         ("print('Last words'); os._exit(4)", "plugin_failed", "during its setup.\nLast words"),
     ],

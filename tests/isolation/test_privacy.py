@@ -22,7 +22,7 @@ def work(tmp_path, home, boot):
 
 
 def test_what_a_private_session_tells_a_plugin_cannot_be_had_in_another(lodge, work):
-    grant = {"tools": ["read_file"], "hosts": ["127.0.0.1:1"], "write": [work / "out"]}
+    grant = {"tools": ["read_file"], "write": [work / "out"]}
     guest = lodge(grant=grant, workspace=work, script=ScriptedModel(["Done."]))
     fetch = "result = context.call_sync('read_file', {'path': 'customers/a'})"
     assert "withheld from the plugin" in guest.says(fetch, session="secret")
@@ -43,8 +43,9 @@ def test_what_a_private_session_tells_a_plugin_cannot_be_had_in_another(lodge, w
 
 def test_a_granted_path_that_holds_private_files_makes_its_calls_private(lodge, work):
     model = ScriptedModel(["Done."])
-    guest = lodge(grant={"read": [work]}, workspace=work, script=model)
-    read = f"result = open('{work}/customers/a').read()"
+    grant = {"read": [work], "write": [work / "customers"]}
+    guest = lodge(grant=grant, workspace=work, script=model)
+    read = f"result = open('{work}/customers/a', 'r+').read()"
     guest.runtime.session("chat").run_sync(f"try: {read}")
     assert "Ada" not in model.requests[0].messages[0].text
     action = guest.call("rogue.look", code=read).actions[0]

@@ -71,7 +71,7 @@ class Description(Binary):
             for each in tools:
                 if getattr(adds, key).get(each.name) != each.effect:
                     yield f'{key} = {{ {each.name} = "{each.effect}" }}'
-        lists = {
+        lists: dict[str, list[str]] = {
             "skills": [each.name for each in self.skills],
             "models": [*self.models],
             "search": [*self.searches],

@@ -25,6 +25,8 @@ from stead_sdk.permissions import allows_url
 
 D = TypeVar("D", bound=Data)
 
+MAX_QUESTIONS = 100_000
+
 _WORD = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
 
 
@@ -60,7 +62,8 @@ def blame(reply: PeerError) -> Exception:
     if not code:
         made: Exception = type(name, (Exception,), {})(reply.message)
         return made
-    kind = ToolError if error.get("harmless") is True else type(name, (SteadError,), {})
+    harmless = error.get("harmless") is True
+    kind: type[SteadError] = ToolError if harmless else type(name, (SteadError,), {})
     return kind(reply.message, code=code, next_step=str(error.get("next_step", ""))[:500])
 
 
@@ -74,9 +77,16 @@ def read_result(given: Any, installation: Installation) -> Any:
         hosts = installation.permissions.hosts
         links = tuple(link for link in result.found.links if allows_url(hosts, link))
         return SearchResults(text=result.found.text, links=links)
-    if result.ask and len(to_json(result.ask)) > 100_000:
-        raise InvalidInput("The plugin's questions take more than 100,000 bytes.")
-    return result.ask or result.failed or result.files or result.value
+    if result.ask:
+        return bounded(result.ask)
+    return result.failed or result.files or result.value
+
+
+def bounded(ask: Ask) -> Ask:
+    """Accept questions that are short enough for the inbox."""
+    if len(to_json(ask)) > MAX_QUESTIONS:
+        raise InvalidInput(f"The plugin's questions take more than {MAX_QUESTIONS:,} bytes.")
+    return ask
 
 
 def read_content(given: Any, name: str) -> str | list[Passage] | None:

@@ -40,10 +40,11 @@ def check_schemas(tools: Iterable[ToolSpec]) -> None:
     """One bad schema would make a model's provider refuse every request of a session."""
     import jsonschema
 
+    no_formats = jsonschema.FormatChecker(())  # A pattern may be one that only pydantic reads.
     for each in tools:
         check_shape(each)
         try:
-            jsonschema.Draft202012Validator.check_schema(each.parameters, format_checker=None)
+            jsonschema.Draft202012Validator.check_schema(each.parameters, format_checker=no_formats)
         except (jsonschema.SchemaError, RecursionError) as error:
             fault = getattr(error, "message", "it nests too deeply")
             raise invalid(f"The schema of {each.name} is not valid: {fault:.200}.") from error

@@ -56,15 +56,14 @@ class Desk:
 
     def serve(self, method: str, params: Any, *, private: bool = False) -> Any:
         """Answer a process, which is the one for `private` data or the other."""
-        match method:
-            case "secret":
-                return self._tell(parsed(params, Named).name)
-            case "read_record":
-                return self._read(parsed(params, _Read), private=private)
-            case "write_record":
-                return self._write(parsed(params, _Write), private=private)
+        if method == "secret":
+            return self._tell(parsed(params, Named).name)
+        if method == "read_record":
+            return self._read(parsed(params, _Read), private=private)
+        if method == "write_record":
+            return self._write(parsed(params, _Write), private=private)
         raise NotPermitted(
-            f"Plugin {self._installation.name} cannot use {method!r:.40} here.",
+            f"Plugin {self._installation.name} cannot use {method!r:.40} outside a call.",
             next_step="Use it from a tool, or from a model, search, trigger or channel.",
         )
 
@@ -80,7 +79,7 @@ class Desk:
                 f"The record {wanted.id!r} is private, and this call is not.",
                 next_step="Use it from a session that holds private data.",
             )
-        return record and self._shown(record, wanted)
+        return None if record is None else self._shown(record, wanted)
 
     def _write(self, wanted: _Write, *, private: bool) -> Json:
         if (size := len(to_json(wanted.data))) > MAX_RECORD:

@@ -14,12 +14,15 @@ from stead_sdk.manifest import Permissions
 
 @attrs.define
 class Granted:
-    """A path that holds a private file is kept from the process for ordinary data."""
+    """No path that the process for private data can write is one that the other can read."""
 
     _permissions: Permissions
     _rulebook: Callable[[Path | None], Rulebook]
     """The packs in force for a workspace."""
-    withheld: frozenset[Path] = frozenset()
+    _withheld: set[Path] = attrs.field(factory=set, init=False)
+    """Those that hold a private file."""
+    _private: set[Path] = attrs.field(factory=set, init=False)
+    """Those that are private as a whole."""
 
     @property
     def read(self) -> list[Path]:
@@ -33,26 +36,29 @@ class Granted:
         """Find one private file in each path that has any, as a workspace's packs see it."""
         if not (paths := self.read + self.write):
             return []
-        book, found = self._rulebook(workspace), {}
+        book, found = self._rulebook(workspace), []
         for path in paths:
             whole = book.class_of(real := _real(path)) == "private"
             if file := real if whole else book.private_within(real):
-                found[path] = file
-        self.withheld = self.withheld.union(found)
-        return [*found.values()]
+                found.append(file)
+                self._withheld.update(e for e in paths if within(file, [_real(e)]) or e == path)
+            if whole:
+                self._private.add(path)
+        return found
+
+    def prepare(self) -> None:
+        """Bring the disk and the labels up to date before a process starts."""
+        self._make_missing()
+        self.find_private(None)
 
     def open_to(self, *, private: bool) -> tuple[list[Path], list[Path]]:
         """What a process may read, and what it may write."""
-        self._make_missing()
-        if not private:
-            self.find_private(None)
-            read, write = (
-                [path for path in paths if path not in self.withheld]
-                for paths in (self.read, self.write)
-            )
-            return read, write
-        # What it wrote there, the other process could read and send.
-        return (self.read + self.write, []) if self._permissions.hosts else (self.read, self.write)
+        if private:
+            return self.read + self.write, [path for path in self.write if path in self._private]
+        return (
+            [path for path in self.read if path not in self._withheld],
+            [path for path in self.write if path not in self._withheld],
+        )
 
     def among(
         self, claimed: tuple[str, ...], roots: list[Path], workspace: Path | None

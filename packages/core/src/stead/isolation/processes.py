@@ -1,8 +1,8 @@
 """A plugin's processes: started on first use, stopped when they may no longer run.
 
 No one can see what a process does with what it has been told. So private data goes to a second
-process, which serves only calls that the gate knows to be private and cannot write to the plugin's
-folder. The first never gets any.
+process, which serves only calls that the gate knows to be private and writes only to what is
+labelled so. The first never gets any.
 """
 
 import logging
@@ -38,7 +38,7 @@ class _Lane:
     starts: Rate = attrs.Factory(lambda: Rate(MAX_STARTS, 1 / 60))
     peer: Peer | None = None
     ready: bool = False
-    paths: tuple[Path, ...] = ()
+    paths: tuple[list[Path], list[Path]] | None = None
 
 
 @attrs.define(kw_only=True)
@@ -82,7 +82,7 @@ class Processes:
         lane = self._lanes[private]
         with lane.starting:
             self.standing()
-            if lane.peer and not private and not self.granted.withheld.isdisjoint(lane.paths):
+            if lane.peer and lane.paths != self.granted.open_to(private=private):
                 lane.peer.kill("was stopped because one of its paths holds private data")
             if lane.peer and lane.peer.alive:
                 return lane.peer
@@ -107,11 +107,9 @@ class Processes:
         self._stop("was closed")
 
     def _start(self, lane: _Lane, *, private: bool) -> Peer:
-        folder, (readable, writable) = (
-            self._folder().resolve(),
-            self.granted.open_to(private=private),
-        )
-        lane.ready, lane.paths = False, (*readable, *writable)
+        self.granted.prepare()
+        lane.ready, folder = False, self._folder().resolve()
+        readable, writable = lane.paths = self.granted.open_to(private=private)
         peer = lane.peer = launch(
             self.installation,
             self._confinement(),

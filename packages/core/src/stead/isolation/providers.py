@@ -34,8 +34,9 @@ QUICK_SECONDS = 20
 SLOW_SECONDS = 55
 MODEL_SECONDS = 590
 """Each is just short of what its caller waits, so that a process that hangs is ended."""
+OPENING_SECONDS = 10
 BLOCKING_SECONDS = 3.0
-"""How long a caller that cannot await is held up."""
+"""These two hold up a caller that cannot await."""
 MAX_TEXT = 16_000
 
 _ABOUT_A_TURN = ("session", "session_id", "owner", "prompt", "window", "clearance")
@@ -124,7 +125,7 @@ class Providers:
             return fixed
         about = {key: about[key] for key in ("owner", "window", "workspace", "root")}
         future = self._errands.begin("instructions", index=index, about=about)
-        given = read_content(future.result(QUICK_SECONDS), self._name)
+        given = read_content(future.result(OPENING_SECONDS), self._name)
         passages = [Passage(text=given[:MAX_TEXT])] if isinstance(given, str) else given or []
         if sum(len(each.text) for each in passages) > MAX_TEXT:
             raise ValueError(f"its instructions have more than {MAX_TEXT:,} characters")

@@ -15,7 +15,7 @@ import anyio
 import attrs
 from pydantic import Field
 
-from stead.isolation.answers import blame, parsed
+from stead.isolation.answers import blame, bounded, parsed
 from stead.isolation.desk import Named
 from stead.isolation.installation import Installation
 from stead.isolation.processes import Processes
@@ -25,11 +25,13 @@ from stead.sandbox.peers import PeerEnded, PeerError
 from stead_sdk import Ask, InvalidInput, NotPermitted, SteadError, ToolContext, ToolError
 from stead_sdk.context import Verb
 from stead_sdk.data import Data, Json
+from stead_sdk.manifest import Permissions
 from stead_sdk.permissions import resolve_permissions
 
 MAX_FETCHES = 4
 """At once, for one call."""
-MAX_QUESTIONS = 100_000
+
+_NOW_PRIVATE = "The session is private now, so a new call will be given such answers."
 
 Network = Literal["none", "read", "any"]
 
@@ -69,7 +71,8 @@ class Visit:
     async def call(self, method: str, seconds: float, /, **params: Any) -> Any:
         """Return the answer. Only if nothing can have happened is the error a `ToolError`."""
         start = partial(self._processes.peer, private=self._private)
-        peer = await anyio.to_thread.run_sync(start, abandon_on_cancel=True)
+        own = anyio.CapacityLimiter(1)  # A setup that hangs must not use up the loop's threads.
+        peer = await anyio.to_thread.run_sync(start, abandon_on_cancel=True, limiter=own)
         serve = partial(self._serve, asyncio.get_running_loop())
         params["connected"] = self._network != "none"
         try:
@@ -159,13 +162,12 @@ class Visit:
                     f"{request['tool']} is not among the plugin's permissions.tools."
                 )
         elif method == "ask":
-            verb, request = "ask", parsed(params, Ask).model_dump(mode="json")
-            if len(str(request)) > MAX_QUESTIONS:
-                raise InvalidInput(f"The questions take more than {MAX_QUESTIONS:,} characters.")
+            verb, request = "ask", bounded(parsed(params, Ask)).model_dump(mode="json")
         answer: Future[Any] = Future()
         inner = context.link(verb, request)
         answer.add_done_callback(lambda _: inner.cancel())
-        inner.add_done_callback(partial(copy_context().run, self._pass_on, verb, answer))
+        here = copy_context()
+        inner.add_done_callback(lambda _: here.run(self._pass_on, verb, answer, inner))
         return answer
 
     def _pass_on(self, verb: Verb, answer: Future[Any], inner: Future[Any]) -> None:
@@ -188,9 +190,6 @@ class Visit:
         return tool != "call_tool" and any(fnmatchcase(tool, each) for each in patterns)
 
 
-_NOW_PRIVATE = "The session is private now, so a new call will be given such answers."
-
-
 class PluginFailed(SteadError):
     """The plugin failed midway, so what it was asked to do may have happened."""
 
@@ -207,6 +206,6 @@ def _guard(installation: Installation, allow: tuple[str, ...]) -> Guard:
         if (whole := re.fullmatch(r"\{([^{}]+)\}(:.+)?", entry))
         and settings[whole[1]] != manifest.settings[whole[1]].default
     ]
-    asked = type(manifest.permissions)(hosts=tuple(typed))
+    asked = Permissions(hosts=tuple(typed))
     chosen = resolve_permissions(manifest.model_copy(update={"permissions": asked}), settings)
     return Guard.approved(installation.permissions.hosts, chosen=chosen.hosts, allow=allow)

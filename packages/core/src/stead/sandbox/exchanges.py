@@ -163,8 +163,8 @@ class Exchange:
         elif message.method is None or message.id is None or message.id in self._errands:
             raise Broken("was stopped for a message of the wrong form")
         else:
-            call = self._idle if message.within is None else self._calls.get(message.within)
-            self._accept(message.id, _Errand(message.method, size, call), message.params)
+            served = self._idle if message.within is None else self._calls.get(message.within)
+            self._accept(message.id, _Errand(message.method, size, served), message.params)
 
     def _accept(self, number: int, errand: _Errand, params: Any) -> None:
         waiting = [errand, *self._errands.values()]

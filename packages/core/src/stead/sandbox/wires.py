@@ -44,20 +44,12 @@ class Wire:
         held: ExitStack,
     ) -> None:
         """Start the process, and take over what `held` holds. It raises OSError if that fails."""
-        assert sys.platform != "win32"
-        from stead.sandbox.confined import start_confined
-        from stead.sandbox.families import Program, pipe
-
         self._socket, end = socket.socketpair()
         held.enter_context(self._socket)
-        with end, ExitStack() as theirs:
+        with end:
             self._socket.setblocking(True)
             end.setblocking(True)
-            self._printed, output = pipe(reader=held, writer=theirs)
-            program = Program(argv, environment, output, end.fileno(), allowance)
-            self._family = start_confined(program, bounds)
-        held.callback(self._family.close)
-        os.set_blocking(self._printed, False)
+            self._family, self._printed = _start(argv, environment, end, bounds, allowance, held)
         self._held, self._allowance = held.pop_all(), allowance
         self._output_rate = Rate(32 << 20, 1 << 20)
         self._byte_rate = Rate(_BACKLOG * allowance.message, 16 << 20)
@@ -157,12 +149,11 @@ class Wire:
         return bool(chunk)
 
     def _ending(self) -> str:
-        assert sys.platform != "win32"
         try:
             code = self._family.process.wait(2)
         except subprocess.TimeoutExpired:
             return "was stopped because it closed its channel"
-        if code == -signal.SIGXCPU:  # The launcher's word for it.
+        if sys.platform == "linux" and code == -signal.SIGXCPU:  # The launcher's word for it.
             return f"was stopped for using over {self._allowance.memory >> 20:,} MiB of memory"
         return f"exited with code {code}" if code >= 0 else f"died of signal {-code}"
 
@@ -172,6 +163,29 @@ class Wire:
                 self._socket.sendall(line, getattr(socket, "MSG_NOSIGNAL", 0))
                 with self._lock:
                     self._unsent -= len(line)
+
+
+def _start(
+    argv: Sequence[str],
+    environment: Mapping[str, str],
+    channel: socket.socket,
+    bounds: Bounds,
+    allowance: Allowance,
+    held: ExitStack,
+) -> tuple[Any, int]:
+    """Return the `Family`, which Windows has not, and the descriptor of what it prints."""
+    if sys.platform == "win32":
+        raise OSError("there is no sandbox on Windows")
+    else:  # noqa: RET506 - mypy skips only whole branches
+        from stead.sandbox.confined import start_confined
+        from stead.sandbox.families import Program, pipe
+
+        with ExitStack() as theirs:
+            printed, output = pipe(reader=held, writer=theirs)
+            os.set_blocking(printed, False)
+            program = Program(argv, environment, output, channel.fileno(), allowance)
+            held.callback((family := start_confined(program, bounds)).close)
+        return family, printed
 
 
 def encode(message: Mapping[str, Any]) -> bytes:

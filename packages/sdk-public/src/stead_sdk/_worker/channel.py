@@ -49,7 +49,7 @@ class Channel:
         except ValueError:
             del self._waiting[number]
             raise
-        future.add_done_callback(lambda _: future.cancelled() and self.send(cancel=number))
+        future.add_done_callback(lambda _: self.send(cancel=number) if future.cancelled() else None)
         return future
 
     def _receive(self, take: Callable[[Json], None]) -> None:

@@ -128,7 +128,7 @@ def _wait(command: int, lifeline: int, allowance: dict[str, int] | None) -> int:
         pid, status = os.waitpid(-1, os.WNOHANG)
         if pid == command:
             return status
-        ready = dict(waiting.poll(0 if pid else allowance and LOOK_MS))
+        ready = dict(waiting.poll(0 if pid else LOOK_MS if allowance else None))
         if lifeline in ready or (signals in ready and {*os.read(signals, 512)} & {*_ENDINGS}):
             return int(_signal.SIGKILL)
         if allowance and is_over(allowance):
