@@ -86,6 +86,11 @@ def test_steads_own_data_cannot_be_granted_even_through_a_link(plugins, source, 
         plugins.update("notes", approve=never, settings={"folder": tmp_path / "link" / "default"})
 
 
+def test_a_source_that_holds_steads_home_is_not_copied(plugins, home):
+    with pytest.raises(SteadError, match="holds Stead's own data"):
+        plugins.install(write_plugin(home.parent), approve=never)
+
+
 @pytest.mark.parametrize("needs", ["built", "old", "borrower"])
 def test_no_dependency_is_built_or_replaces_what_the_sdk_needs(
     source, index, boot, home, tmp_path, needs

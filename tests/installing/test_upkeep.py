@@ -5,8 +5,10 @@ import sys
 import pytest
 
 from installing.samples import agree, find, never, shelved, write_plugin
-from stead import InvalidInput, NotFound, SteadError
+from stead import InvalidInput, NotFound, SteadError, tool
 from stead.installing import InstalledPlugins
+from stead.installing.entries import read_entry
+from stead.installing.reports import report_on_start
 from stead.plugins import Installed
 
 pytestmark = pytest.mark.usefixtures("confinable")
@@ -163,6 +165,12 @@ def test_a_package_is_imported_only_once_enabled_and_only_at_that_version(
     plugins.enable("notes")
     plugins.set("notes", {"greeting": "Hi"})
     assert boot(plugins=[Installed()]).session().call_sync("find").actions[0].result == "Hi 1"
+
+    crowded = boot(
+        tools=[tool(lambda: "", name="find", description="Mine.")], plugins=[Installed()]
+    )
+    entry = read_entry(crowded.records, "notes")
+    assert report_on_start(crowded._services, entry).code == "plugin_left_out"
 
     (info / "METADATA").write_text("Name: stead-notes\nVersion: 2\n")
     assert boot(plugins=[Installed()]).extensions.commands() == []

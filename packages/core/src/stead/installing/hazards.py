@@ -24,7 +24,7 @@ _NEARBY = (".local", ".lan", ".home", ".internal", ".home.arpa")
 
 def refuse_hazards(build: Build, services: Services) -> None:
     """Raise for a path that would undo the confinement, or that the sandbox would hide anyway."""
-    hidden = [_real(each) for each in (*services.confinement.hidden, *credential_paths())]
+    hidden = [*map(_real, services.confinement.hidden), *map(_real, credential_paths())]
     for verb in ("read", "write"):
         for given in getattr(build.permissions, verb):
             if why := _unfit(_real(given), hidden) or (
@@ -70,12 +70,8 @@ def _unfit(path: Path, hidden: list[Path]) -> str | None:
 def _unwritable(path: Path) -> str | None:
     if _real("~").is_relative_to(path):
         return "holds the files that start your shell and your desktop"
-    packages = (
-        Path(__file__).parents[1],
-        Path(stead_sdk.__file__).parent,
-        site.getusersitepackages(),
-    )
-    for folder in map(_real, (sys.prefix, sys.base_prefix, *packages)):
+    ours = str(Path(__file__).parents[1]), str(Path(stead_sdk.__file__).parent)
+    for folder in map(_real, (sys.prefix, sys.base_prefix, site.getusersitepackages(), *ours)):
         if folder.is_relative_to(path) or path.is_relative_to(folder):
             return "holds code that Stead runs"
     return None

@@ -59,6 +59,10 @@ def copy_source(
         raise InvalidInput(
             message, code="invalid_source", next_step="Clone it, and name the clone."
         )
+    if not location.remote and services.folder.resolve().is_relative_to(location.shown):
+        message = f"{location.shown} holds Stead's own data, which the plugin would get a copy of."
+        next_step = "Name the plugin's own folder, or keep Stead's home outside it."
+        raise InvalidInput(message, code="invalid_source", next_step=next_step)
     copy = quarantine(source, draft.folder / "code", ref=ref, subdirectory=subdirectory)
     try:
         manifest = read_manifest(copy.folder)

@@ -10,6 +10,7 @@ from stead.installing.entries import Entry, Package, Version
 from stead.installing.loading import check_fit
 from stead.installing.packages import check_package
 from stead.installing.shelf import Shelf
+from stead.plugins.installed import Installed
 from stead.runtime.services import Services
 from stead.sandbox.peers import require_confinement
 from stead_sdk import SteadError
@@ -63,6 +64,21 @@ def report(services: Services, entry: Entry) -> PluginInfo:
         known = {"enabled": entry.enabled, "settings": entry.settings, "problem": problem}
         return offered(entry.name, entry.package).model_copy(update=known)
     return _installed(services, entry, entry.versions[0], problem)
+
+
+def report_on_start(services: Services, entry: Entry) -> Problem | None:
+    """What kept a plugin from running as it should, in a runtime that has only just opened."""
+    if (problem := report(services, entry).problem) or Installed.name not in services.plugins.names:
+        return problem
+    if entry.name.lower() not in services.plugins.names:
+        message = "It could not be set up, as the warning at each start says."
+        next_step = f"Repair it, or run `stead plugins disable {entry.name}`."
+        return Problem(code="plugin_left_out", message=message, next_step=next_step)
+    if entry.active and edited(entry.active.build):
+        message = "Its latest edits could not be taken in."
+        next_step = f"`stead plugins update {entry.name}` says why."
+        return Problem(code="edits_refused", message=message, next_step=next_step)
+    return None
 
 
 def offered(name: str, package: Package) -> PluginInfo:

@@ -53,7 +53,8 @@ def run_tests(
     paths, needs = [import_root(folder, manifest)], ["pytest", *manifest.dependencies]
     if versions_here(needs) is None:
         paths.append(_environment(services, needs))
-    variables = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths))}
+    searched = filter(None, (*map(str, paths), os.environ.get("PYTHONPATH")))
+    variables = os.environ | {"PYTHONPATH": os.pathsep.join(searched)}
     words = [sys.executable, "-m", "pytest", *arguments]
     return subprocess.run(words, cwd=folder, env=variables, stdout=output, check=False).returncode
 

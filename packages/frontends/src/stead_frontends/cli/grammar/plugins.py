@@ -41,7 +41,7 @@ def _plugins_install(
     given: Given = None,
     accept: Accept = False,
 ) -> Exit:
-    """Scan a plugin, show what it asks for, and install it if you agree."""
+    """Scan a plugin, and install it if you approve."""
     where = {"ref": ref, "subdirectory": subdirectory, "editable": editable}
     return perform(context, "plugins.approving.install", source, where, given or [], accept)
 
@@ -49,7 +49,7 @@ def _plugins_install(
 def _plugins_update(
     context: Context, name: Name, ref: Ref = None, given: Given = None, accept: Accept = False
 ) -> Exit:
-    """Fetch a plugin again, show what has changed, and switch if you agree."""
+    """Fetch a plugin again, and switch if you approve."""
     return perform(context, "plugins.approving.update", name, ref, given or [], accept)
 
 
@@ -75,7 +75,7 @@ def _plugins_accept(
     ] = None,
     revoke: Annotated[bool, Option("--revoke", help="Make them ask again.")] = False,
 ) -> Exit:
-    """Accept the effects that a plugin's tools declare, so that not every call asks."""
+    """Accept the effects of a plugin's tools, so that they ask less."""
     return perform(context, "plugins.managing.accept", name, tools or None, revoke)
 
 
@@ -85,7 +85,7 @@ def _plugins_disable(context: Context, name: Name) -> Exit:
 
 
 def _plugins_enable(context: Context, name: Name) -> Exit:
-    """Turn a plugin on, or one that a package of your environment offers."""
+    """Turn a plugin on, or one that your environment offers."""
     return perform(context, "plugins.managing.enable", name)
 
 

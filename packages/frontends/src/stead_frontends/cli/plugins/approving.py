@@ -36,6 +36,7 @@ def install(
     """Install one."""
     question, settings = _Question(screen, "Install {}?"), pairs(given)
     with managing(screen) as plugins:
+        _announce(screen)
         info = plugins.install(source, approve=question, settings=settings, accept=accept, **where)
         return _conclude(screen, plugins, info, "Installed" if question.asked else None)
 
@@ -44,6 +45,7 @@ def update(screen: Screen, name: str, ref: str | None, given: Sequence[str], acc
     """Fetch one again."""
     question, settings = _Question(screen, "Update {}?"), pairs(given)
     with managing(screen) as plugins:
+        _announce(screen)
         info = plugins.update(name, approve=question, ref=ref, settings=settings, accept=accept)
         return _conclude(screen, plugins, info, "Updated to" if question.asked else None)
 
@@ -67,6 +69,11 @@ def change(screen: Screen, name: str, given: Sequence[str]) -> Exit:
     more = [*cards.follow_up(screen, info), cards.reload_note(screen)] if question.asked else []
     screen.result(info, [done, *more])
     return Exit.DONE
+
+
+def _announce(screen: Screen) -> None:
+    if screen.live:
+        screen.note("Copying and scanning it, and fetching any dependencies. None of it runs yet.")
 
 
 def _conclude(screen: Screen, plugins: InstalledPlugins, info: PluginInfo, did: str | None) -> Exit:

@@ -6,7 +6,8 @@ from typing import Any
 import attrs
 
 from stead import Runtime
-from stead.installing import InstalledPlugins, PluginInfo
+from stead.installing.entries import read_entries
+from stead.installing.reports import Problem, report_on_start
 from stead_frontends.cli.text import brief
 
 
@@ -14,30 +15,31 @@ from stead_frontends.cli.text import brief
 class PluginCheckup:
     """What was found. A fault in a plugin that is turned off harms nothing."""
 
-    _enabled: list[PluginInfo] = attrs.Factory(list)
+    _enabled: dict[str, Problem | None] = attrs.Factory(dict)
 
     @property
     def ok(self) -> bool:
-        return not any(each.problem for each in self._enabled)
+        return not any(self._enabled.values())
 
     def read(self, runtime: Runtime) -> None:
-        """Check each plugin's files against their digests."""
-        self._enabled = [each for each in InstalledPlugins(runtime).list() if each.enabled]
+        """Check each plugin's files against their digests, and that the runtime took it."""
+        enabled = [entry for entry in read_entries(runtime.records) if entry.enabled]
+        self._enabled = {each.name: report_on_start(runtime._services, each) for each in enabled}
 
     def report(self, *, shareable: bool) -> dict[str, Any]:
         """The findings as JSON. Only counts and codes are shared."""
         problems = [
-            {"code": each.problem.code} if shareable else {"name": each.name, **dict(each.problem)}
-            for each in self._enabled
-            if each.problem
+            {"code": fault.code} if shareable else {"name": name, **fault.model_dump()}
+            for name, fault in self._enabled.items()
+            if fault
         ]
         return {"plugins": {"enabled": len(self._enabled), "problems": problems}}
 
     def rows(self) -> Iterator[tuple[str, str, str]]:
         """The findings as a heading, a text and a style."""
-        if sound := [each.name for each in self._enabled if not each.problem]:
+        if sound := [name for name, fault in self._enabled.items() if not fault]:
             yield "Plugins", f"ok: {', '.join(sound)}", "green"
-        for each in self._enabled:
-            if fault := each.problem:
-                yield "Plugins", f"{each.name}: {brief(fault.message, 400)} [{fault.code}]", "red"
+        for name, fault in self._enabled.items():
+            if fault:
+                yield "Plugins", f"{name}: {brief(fault.message, 400)} [{fault.code}]", "red"
                 yield "Next", fault.next_step, ""

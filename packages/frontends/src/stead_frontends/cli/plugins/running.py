@@ -12,7 +12,7 @@ from stead_frontends.cli.options import Exit, Setup
 from stead_frontends.cli.plugins.access import pairs
 from stead_frontends.cli.screen import Screen
 from stead_frontends.cli.tasks import entering, prepared
-from stead_frontends.cli.turns import Attendant, exit_code
+from stead_frontends.cli.turns import ENDED, Attendant, exit_code
 
 
 def run(
@@ -26,7 +26,11 @@ def run(
         arguments = _arguments(command, pairs(given))
         with entering(screen, runtime, setup) as session:
             turn = session.call_sync(command.name, arguments, request_id=request_id)
-            turn = Attendant(screen, runtime, session).attend()
+            attendant = Attendant(screen, runtime, session)
+            if turn.status in ENDED and not turn.pending:  # A repeat may not be the latest turn.
+                attendant._conclude(turn, answered=False)
+            else:
+                turn = attendant.attend()
     screen.result(turn)
     return exit_code(turn)
 
