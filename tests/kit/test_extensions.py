@@ -6,11 +6,15 @@ import sys
 
 import anyio
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from cli.conftest import fake, inline, work  # noqa: F401 (fixtures)
 from kit.adding import Adding
-from stead import ToolError, tool
-from stead_sdk import Happening, Polled
+from stead import InvalidInput, Runtime, ToolError, tool
+from stead.plugins.extensions import Command
+from stead_frontends.cli.slash import find_command, read_arguments
+from stead_sdk import Happening, ModelReply, Polled
 from support.kit import approve_all, raises
 
 SECRETS = {"KEY": "s3cr3t-value"}
@@ -133,8 +137,6 @@ def aid() -> str:
 
 
 def register(host):
-    from stead_sdk import ModelReply
-
     host.add_command(note)
     host.add_command(aid)
     host.add_model("acme", lambda request: ModelReply(text=request.messages[-1].text.upper()))
@@ -142,8 +144,6 @@ def register(host):
 
 
 def application():
-    from stead import Runtime
-
     return Runtime("acme:x", plugins=[Adding(register)])
 
 
@@ -191,3 +191,28 @@ def test_a_chat_runs_commands_in_each_spelling_and_sends_the_rest_to_the_model(c
 def test_a_command_that_cannot_run_yet_says_why(chat, typed, code, words):
     ended = chat(typed)
     assert (ended.code, words in ended.out + ended.err) == (code, True)
+
+
+def command(name="note", plugin="acme"):
+    schema = note.signature.schema
+    return Command(name=name, plugin=plugin, description="", parameters=schema, effect="read")
+
+
+def test_a_short_name_that_two_plugins_have_is_not_guessed():
+    both = [command("a.note", "a"), command("b.note", "b")]
+    assert find_command(both, "/b.note") is both[1]
+    with raises("invalid_input", "/a.note or /b.note"):
+        find_command(both, "/note")
+
+
+@settings(max_examples=200)
+@given(st.lists(st.sampled_from([*"= '\\#{}[7é\"", "text", "times", "null"])).map("".join))
+def test_typed_text_stays_text_or_is_refused(text):
+    if '"' not in text:
+        assert read_arguments(command(), f'times=2 text="{text}"') == {"times": 2, "text": text}
+    assert read_arguments(command(), f"so {text}") == {"text": f"so {text}"}
+    try:
+        read = read_arguments(command(), f"text={text}")
+    except InvalidInput:
+        return
+    assert isinstance(read["text"], str)
