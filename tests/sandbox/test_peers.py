@@ -196,6 +196,14 @@ def test_node_runs_within_the_allowance(start, needs):
         run(peer, "Buffer.alloc(3e9)")
 
 
+def test_by_default_it_works_in_the_temp_folder_that_goes_with_it(start):
+    peer = start()
+    here, temp = run(peer, "open('a', 'w'); result = os.getcwd(), os.environ['TMPDIR']")
+    assert here == temp
+    peer.kill()
+    assert not Path(here).parent.exists()
+
+
 def test_a_peer_dies_with_its_runtime(tmp_path, user):
     import fcntl
 

@@ -31,6 +31,8 @@ class Bounds:
     """Those of `writable` that belong to a worktree's main repository."""
     readable: tuple[Path, ...] | None = None
     """None stands for the whole disk. One that lies inside a hidden path can still be read."""
+    scratch: Path | None = None
+    """From `make_scratch`, if it was needed before the start. It goes when the command ends."""
 
     @classmethod
     def around(cls, workspace: Path, confinement: Confinement) -> Self:

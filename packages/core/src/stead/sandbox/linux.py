@@ -140,7 +140,7 @@ def _try_out(python: Path) -> None:
 def _launch(program: Program, bounds: Bounds, python: Path) -> Family:
     with ExitStack() as held, ExitStack() as lifeline, ExitStack() as waiting:
         with ExitStack() as theirs:
-            plan = _plan(program, bounds, make_scratch(held), theirs)
+            plan = _plan(program, bounds, bounds.scratch or make_scratch(held), theirs)
             plan["lifeline"], _ = pipe(reader=theirs, writer=lifeline)
             report, plan["report"] = pipe(reader=waiting, writer=theirs)
             process = _spawn(python, program, plan, theirs)

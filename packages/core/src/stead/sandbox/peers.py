@@ -57,7 +57,7 @@ class Peer:
             argv: The program and its arguments.
             name: What errors call it.
             confinement: What it hides stays hidden, even inside `readable` and `writable`.
-            folder: Where it works and may write. By default a temp folder that ends with it.
+            folder: Where it works and may write. By default its temp folder, which ends with it.
             own: What it may read even inside something hidden.
             readable: What else it may read.
             writable: What else it may change.
@@ -69,7 +69,8 @@ class Peer:
         inherited = {key: os.environ[key] for key in _INHERITED if key in os.environ}
         try:
             with ExitStack() as held:
-                folder = folder or make_scratch(held) / "tmp"
+                scratch = make_scratch(held)
+                folder = folder or scratch / "tmp"
                 own = (Path(argv[0]), *own)
                 bounds = Bounds.only(
                     folder, confinement, own=own, readable=readable, writable=writable
@@ -77,7 +78,7 @@ class Peer:
                 if bounds.exposed:
                     raise OSError(f"its folder holds {bounds.exposed[0]}, which must stay hidden")
                 variables = {**_DEFAULTS, **inherited, "HOME": str(folder), **(environment or {})}
-                wire = Wire(argv, variables, bounds, allowance, held)
+                wire = Wire(argv, variables, attrs.evolve(bounds, scratch=scratch), allowance, held)
         except OSError as error:
             raise SteadError(f"{name} did not start: {error}.", code="peer_not_started") from error
         return cls(wire, Exchange(wire, name, allowance.message, serve))

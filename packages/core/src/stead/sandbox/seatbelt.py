@@ -55,7 +55,7 @@ def examine() -> SandboxStatus:
 def start(program: Program, bounds: Bounds) -> Family:
     """Start a program under the profile. If it is refused, sandbox-exec runs nothing."""
     with ExitStack() as held:
-        scratch = make_scratch(held)
+        scratch = bounds.scratch or make_scratch(held)
         argv = [SANDBOX_EXEC, *_options(bounds, scratch / "tmp"), "--", *program.argv]
         argv = [*_rationing(program.allowance), *argv]
         environment = {**program.environment, **temp_variables(scratch)}
