@@ -34,6 +34,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(encoding, end):
         ("name: My Trip\ndescription: d", "my-trip", "d", "read as my-trip"),
         ("name: ../../up\ndescription: d", "up", "d", "read as up"),
         ("name: 旅行\ndescription: d", "旅行", "d", "differs"),
+        ("name:\xa0fa\ndescription: می\u200cروم", "fa", "می\u200cروم", "differs"),
         ("Description: d", "trip", "d", "no name"),
         ("name: trip", "trip", "Pack light.", "no description"),
         (f"name: trip\ndescription: {'d' * 2000}", "trip", "d" * 1024, "cut"),
@@ -71,7 +72,7 @@ def test_any_header_gives_a_safe_name_and_one_line_or_a_clear_error(pieces):
         return
     assert is_safe(read.name)
     assert "/" not in read.name
-    assert read.description.isprintable()
+    assert read.description.replace("\u200c", "").replace("\u200d", "").isprintable()
 
 
 def test_an_installed_skill_is_valid_to_the_reference_validator(boot, tmp_path):

@@ -160,6 +160,13 @@ def test_labels_and_rules_hold_for_a_projects_skills(start, work, project):
     assert results(runtime)[3].text == "- trip: Use for trip."
 
 
+def test_a_sessions_own_pack_keeps_a_skill_out_of_its_prompt(start, project, tmp_path):
+    write_skill(project, "payroll")
+    (pack := tmp_path / "pack.toml").write_text('[labels]\nprivate = ["**/payroll/"]')
+    assert "payroll" in start().session().snapshot().system
+    assert "payroll" not in start().session(policy=pack).snapshot().system
+
+
 def test_bundled_scripts_run_in_the_sandbox_from_a_copy_that_it_cannot_change(
     start, tmp_path, own_temp
 ):

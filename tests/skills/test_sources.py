@@ -1,10 +1,12 @@
 import os
+import socket
 import subprocess
 
 import pytest
 
 from skills.samples import serving
 from stead import SteadError
+from stead.home import create_profile
 from stead.vetting import contents, repositories
 from stead.vetting.locations import locate
 from stead.vetting.sources import quarantine
@@ -85,6 +87,20 @@ def test_a_failure_shows_no_password_and_leaves_nothing(server, tmp_path):
     assert not (tmp_path / "q").exists()
 
 
+def test_a_server_that_never_answers_is_given_up(tmp_path, monkeypatch):
+    monkeypatch.setattr(repositories, "SECONDS", 0)
+    with socket.create_server(("127.0.0.1", 0)) as mute, pytest.raises(SteadError, match="timeout"):
+        quarantine(f"git://127.0.0.1:{mute.getsockname()[1]}/r", tmp_path / "q")
+
+
+def test_an_ssh_address_is_fetched_through_the_users_own_command(repo, tmp_path, monkeypatch):
+    (ssh := tmp_path / "ssh").write_text('#!/bin/sh\nfor last; do :; done\nexec sh -c "$last"\n')
+    ssh.chmod(0o755)
+    monkeypatch.setenv("GIT_SSH_COMMAND", str(ssh))
+    copy = quarantine(f"git@localhost:{repo}@v1", tmp_path / "q")
+    assert copy.commit == git(repo, "rev-parse", "v1")
+
+
 def test_no_filter_or_hook_of_the_users_runs(repo, tmp_path, monkeypatch):
     hook = tmp_path / "hooks" / "reference-transaction"
     hook.parent.mkdir()
@@ -130,13 +146,16 @@ def test_the_usual_spellings_are_understood(source, shown):
     assert locate(source).shown == locate(shown).shown == shown
 
 
-def test_pipes_environments_and_caches_are_left_out(tmp_path):
+def test_pipes_environments_caches_and_profiles_are_left_out(tmp_path):
     for name in ("a.py", ".env", "__pycache__/a.pyc", "env/pyvenv.cfg", "node_modules/x/y.js"):
         (tmp_path / "s" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "s" / name).write_text("x")
+    create_profile(tmp_path / "s" / "home" / "default")
+    (tmp_path / "s" / "home" / "default" / "secrets.json").write_text("{}")
     os.mkfifo(tmp_path / "s" / "pipe")
     copy = quarantine(tmp_path / "s", tmp_path / "q")
-    assert (names_in(copy.folder), copy.contents.links) == (["a.py"], {"pipe": ""})
+    assert list(copy.contents.files) == ["a.py"]
+    assert copy.contents.links == {"pipe": ""}
 
 
 @pytest.mark.parametrize(

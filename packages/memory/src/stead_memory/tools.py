@@ -114,7 +114,7 @@ class Tools:
         return find(mind, queries, context.owner, shelves, 10)
 
     async def _shown(self, hits: Hits, context: ToolContext) -> list[Passage] | str:
-        reading = Reading(self._mind.stage.services, context.call)
+        reading = Reading.in_tool(self._mind.stage.services, context)
         room, found = context.result_limit, []
         for hit in hits:
             passage = await read_hit(hit, reading)

@@ -3,14 +3,14 @@
 import json
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 from zoneinfo import ZoneInfo
 
 import attrs
 from anyio import to_thread
 
 from stead.fragments.syntax import Fragment
-from stead_sdk import Passage, SteadError
+from stead_sdk import Passage, SteadError, ToolContext
 from stead_sdk.passages import Observation
 
 if TYPE_CHECKING:
@@ -33,6 +33,22 @@ class Reading:
     _seen: dict[str, Observation] = attrs.field(factory=dict, init=False)
     _fragments: int = attrs.field(default=0, init=False)
     _scripts: int = attrs.field(default=0, init=False)
+
+    @classmethod
+    def in_tool(cls, services: "Services", context: ToolContext) -> Self:
+        """Run scripts as calls of a running tool, unless that is itself the work of a script."""
+
+        def under_script() -> bool:
+            with services.journal(context.session_id) as journal:
+                callers = journal.state.actions[context.action_id].ancestors
+                return any(each.call.name.startswith("script.") for each in callers)
+
+        async def call(tool: str) -> Any:
+            if await to_thread.run_sync(under_script):
+                raise SteadError("What a named script reads runs no scripts of its own.")
+            return await context.call(tool)
+
+        return cls(services, call)
 
     async def expand(self, text: str, fragments: Sequence[Fragment]) -> Passage:
         """Put in each value, or the reason why there is none."""
@@ -67,7 +83,7 @@ class Reading:
             else:
                 value = _time(fragment, self._services.clock.now())
         except SteadError as error:
-            value = f"[{fragment.written} was not expanded. {error.message[:300]}]"
+            value = f"[{fragment.written} was not expanded. {_last_words(error.message)}]"
         value = self._services.redactor.text(value.strip())
         if len(value) > MAX_VALUE:
             value = f"{value[:MAX_VALUE]} [Cut short at {MAX_VALUE:,} characters.]"
@@ -87,6 +103,12 @@ class Reading:
 
 
 _TOO_MANY = f"[Fragments after the first {MAX_FRAGMENTS} are not expanded.] "
+
+
+def _last_words(message: str) -> str:
+    """A traceback names its cause at the end."""
+    flat = " ".join(message.split())
+    return flat if len(flat) <= 300 else f"…{flat[-300:]}"
 
 
 def _time(fragment: Fragment, now: datetime) -> str:

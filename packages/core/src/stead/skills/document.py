@@ -44,8 +44,9 @@ def plain_name(name: str) -> str:
 
 
 def one_line(text: str, limit: int) -> str:
-    """Flatten a stranger's text, and drop what cannot be seen."""
-    return "".join(filter(str.isprintable, " ".join(text[: 4 * limit].split())))[:limit]
+    """Flatten a text, and drop what cannot be seen, but for the joiners of scripts."""
+    flat = " ".join(text[: 4 * limit].split())
+    return "".join(each for each in flat if each.isprintable() or each in "\u200c\u200d")[:limit]
 
 
 def read_document(data: bytes, folder: str) -> Document:
@@ -86,6 +87,7 @@ def _split(text: str, folder: str) -> tuple[str, str]:
 
 
 def _fields(header: str, warnings: list[str]) -> dict[str, str]:
+    header = header.replace("\xa0", " ")  # Text that is pasted from a page has these.
     if (whole := _yaml(header)) is not None:
         fields = {key.lower(): value for key, value in whole.items()}
         if all(isinstance(fields.get(key, ""), str) for key in ("name", "description")):

@@ -10,7 +10,7 @@ from stead.home import StrPath, resolve_path
 from stead.limits import check_list
 from stead.skills.reports import KIND, SkillInfo, SkillSearch
 from stead.store.waiting import holding
-from stead_sdk import Conflict, NotFound, SteadError
+from stead_sdk import Conflict, InvalidInput, NotFound, SteadError
 
 if TYPE_CHECKING:
     from stead.runtime.runtime import Runtime
@@ -34,6 +34,8 @@ class SkillLibrary:
         self._shelf = Shelf(self._services)
         given = workspace or runtime.workspace
         self._workspace = resolve_path(given, "The workspace") if given else None
+        if self._workspace and not os.path.isdir(self._workspace):  # noqa: PTH112 (it never raises)
+            raise InvalidInput(f"The workspace {self._workspace} is not a folder.")
 
     def install(
         self,

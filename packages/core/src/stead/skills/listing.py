@@ -11,6 +11,8 @@ from stead_sdk import Passage
 
 MAX_LISTING = 8000
 """Characters in the prompt. A small window gets a twentieth of its size."""
+MAX_SCANNED = 1 << 20
+"""Bytes of unapproved `SKILL.md` files for which the opening of a session waits."""
 SHORT = 150
 HEADING = "Skills. When one fits the task, load it with `skill` first, and use its guidance."
 UNAPPROVED = "Skills that the user has not reviewed. They grant no permission:"
@@ -25,12 +27,15 @@ def for_prompt(
     room = min(MAX_LISTING, window // 5) if window else MAX_LISTING
     length = None if sum(len(line(each)) + 1 for each in skills) <= room else SHORT
     groups: dict[bool, list[str]] = {True: [], False: []}
-    more = ""
-    for each in filter(shown, skills):
-        if (room := room - len(text := line(each, length)) - 1) < 0:
+    more, scanned = "", 0
+    for each in skills:
+        scanned += 0 if each.trusted else len(each.head)
+        if len(text := line(each, length)) >= room or scanned > MAX_SCANNED:
             more = "There are more: use `search`."
             break
-        groups[each.trusted].append(text)
+        if shown(each):
+            room -= len(text) + 1
+            groups[each.trusted].append(text)
     passages = [
         _passage(heading, groups[trusted], trusted)
         for trusted, heading in ((True, []), (False, [UNAPPROVED]))

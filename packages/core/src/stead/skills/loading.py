@@ -70,7 +70,7 @@ class Loader:
         markdown = not file or file.lower().endswith(".md")
         is_read = markdown and len(text) <= MAX_FILE
         fragments = await to_thread.run_sync(find_fragments, text) if is_read else []
-        body = await Reading(self._backstage.services, context.call).expand(text, fragments)
+        body = await Reading.in_tool(self._backstage.services, context).expand(text, fragments)
         return [body.model_copy(update={"text": heading + body.text, "ref": ref})]
 
     def _search(self, context: ToolContext, query: str) -> str:

@@ -11,6 +11,7 @@ from typing import Self
 
 import attrs
 
+from stead.home import HOME_MARKER, PROFILE_MARKER
 from stead_sdk import InvalidInput
 
 MAX_FILES = 5000
@@ -19,6 +20,7 @@ MAX_DEPTH = 30
 LEFT_OUT = frozenset(
     {".git", ".hg", ".svn", ".venv", ".env", ".tox", ".nox", "node_modules", "__pycache__"}
     | {".mypy_cache", ".pytest_cache", ".ruff_cache", ".hypothesis", ".ds_store", "__macosx"}
+    | {HOME_MARKER}
 )
 # Windows takes `git~1` and `.git.` for `.git`, and a colon or backslash for a way out.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f\\:\ud800-\udfff]|^(\.*|git~\d|\.git)[. ]*$", re.IGNORECASE)
@@ -119,6 +121,8 @@ def is_left_out(path: str) -> bool:
 def _walk(folder: Path, inner: str, room: Room) -> Iterator[tuple[str, os.DirEntry[str]]]:
     if inner.count("/") >= MAX_DEPTH - 1:
         raise room.refusal(f"folders more than {MAX_DEPTH} deep")
+    if os.path.lexists(folder / PROFILE_MARKER):
+        return  # It holds secrets, and opening its database would drop SQLite's locks.
     with os.scandir(folder) as entries:
         for entry in entries:
             if is_left_out(entry.name):
