@@ -17,7 +17,7 @@ from stead_frontends.cli.options import Options
 from stead_frontends.cli.screen import Screen
 
 PAGE = 1000
-BUNDLED = {"web": "Web"}
+BUNDLED = {"skills": "Skills", "web": "Web"}
 """Each key is a setting, and a module of `stead`."""
 
 T = TypeVar("T")
