@@ -1,17 +1,22 @@
 import json
 
-import pytest
-
 from cli import conftest as cli
 from skills.samples import HOSTILE, write_skill
+from support.fake_providers import Say
 
-inline, terminal = cli.inline, cli.terminal
+fake, inline, terminal, work = cli.fake, cli.inline, cli.terminal, cli.work
 
 
-@pytest.fixture(autouse=True)
-def _home(home, monkeypatch):
-    monkeypatch.setenv("STEAD_HOME", str(home))
-    monkeypatch.setenv("STEAD_MODEL", "openai:m")
+def test_the_assistant_loads_an_installed_skill_unless_skills_are_off(inline, fake, tmp_path):
+    inline("config", "set", "memory", "false")
+    inline("skills", "install", write_skill(tmp_path, "trip", "Pack light."), "--yes")
+    fake.will(Say(calls=[("c1", "skill", {"name": "trip"})]), Say(text="Ok."), Say(text="Ok."))
+    assert inline("run", "Plan it").code == 0
+    assert "- trip: Use for trip." in fake.last["messages"][0]["content"]
+    assert "Pack light." in fake.last["messages"][-1]["content"]
+    inline("config", "set", "skills", "false")
+    assert inline("run", "Plan it").code == 0
+    assert "Use for trip." not in json.dumps(fake.last)
 
 
 def test_a_skill_is_installed_listed_audited_and_removed(inline, home, tmp_path):

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 import skills_ref
 from hypothesis import given
@@ -73,6 +75,12 @@ def test_any_header_gives_a_safe_name_and_one_line_or_a_clear_error(pieces):
     assert is_safe(read.name)
     assert "/" not in read.name
     assert read.description.replace("\u200c", "").replace("\u200d", "").isprintable()
+
+
+def test_the_skills_that_we_ship_are_valid_to_the_reference_validator():
+    shipped = list((Path(__file__).parents[2] / "examples").rglob("SKILL.md"))
+    assert shipped
+    assert [skills_ref.validate(each.parent) for each in shipped] == [[]] * len(shipped)
 
 
 def test_an_installed_skill_is_valid_to_the_reference_validator(boot, tmp_path):

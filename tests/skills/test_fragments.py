@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+
+from skills.samples import use, write_skill
 from stead import tool
 from stead.code import Code
 from stead.code.scripts import Scripts
-
-from skills.samples import use, write_skill
 from stead.fragments import unattended
 from stead.fragments.syntax import find_fragments
 from stead.sandbox import support

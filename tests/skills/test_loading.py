@@ -4,6 +4,7 @@ import pytest
 
 from skills.samples import HOSTILE, use, write_skill, yes
 from stead import Plugin
+from stead.runtime.backstage import Lodging, Resident
 from stead.sessions.transcript import estimate_text
 from stead.skills import SkillLibrary, Skills
 from stead.testing import ScriptedModel, call
@@ -89,6 +90,19 @@ def test_the_prompt_is_the_same_after_a_restart_and_only_approved_text_is_truste
     (project / "b" / "SKILL.md").unlink()
     write_skill(skill.folder.parent, "a", description="Edited since.")
     assert start().session().snapshot().untrusted
+
+
+def test_the_skills_of_a_plugin_with_pinned_code_are_scanned_and_not_trusted(start, tmp_path):
+    class Pinned(Bundle, Resident):
+        def _move_in(self, backstage):
+            return Lodging(digest="sha256:1")
+
+    folders = write_skill(tmp_path, "fine"), write_skill(tmp_path, "bad", HOSTILE)
+    old, runtime = start().session("old"), start((), Pinned(*folders))
+    session = runtime.session()
+    assert session.snapshot().untrusted
+    assert [use(session, name=name).status for name in ("fine", "bad")] == ["ok", "failed"]
+    assert use(runtime.session(old.name), name="fine").status == "failed"
 
 
 def test_past_the_cap_the_model_searches(boot, work, project):
