@@ -193,10 +193,18 @@ def test_altered_code_does_not_run_until_it_is_fetched_again(plugins, source, ho
     assert (install_in(home, source).problem, "altered" in stored.read_text()) == (None, False)
 
 
-def test_with_no_plugins_a_start_imports_none_of_this(home):
+@pytest.mark.parametrize(
+    ("profile", "unneeded"),
+    [
+        ("empty", "stead.installing stead.isolation"),
+        ("default", "stead.vetting.scanning packaging"),
+    ],
+)
+def test_a_start_imports_only_what_its_plugins_need(source, home, profile, unneeded):
     code = (
         "import sys, stead, stead.plugins as p\n"
-        "stead.Runtime('local:', home=sys.argv[1], plugins=[p.Installed()]).close()\n"
-        "print([m for m in sys.modules if m.startswith(('stead.install', 'stead.isolation'))])"
+        "stead.Runtime('local:', home=sys.argv[1], profile=sys.argv[2], plugins=[p.Installed()])\n"
+        "print(set(sys.argv[3:]) & set(sys.modules))"
     )
-    assert subprocess.check_output([sys.executable, "-c", code, home], text=True).strip() == "[]"
+    words = [sys.executable, "-c", code, home, profile, *unneeded.split()]
+    assert subprocess.check_output(words, text=True).strip() == "set()"

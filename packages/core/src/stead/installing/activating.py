@@ -31,7 +31,7 @@ def start(services: Services, draft: Draft, build: Build) -> str:
         for part in (build.code, build.libraries)
         if part
     }
-    check_parts(shelf, name, [part for part in parts if part not in draft.parts])
+    shelf.verify(name, [part for part in parts if part not in draft.parts])
     installation = Installation(
         manifest=build.manifest,
         code=parts[build.code],
@@ -76,18 +76,6 @@ def activate(
         if (now := read_entry(services.records, entry.name)).active == version:
             return now  # Another process did the very same.
         raise
-
-
-def check_parts(shelf: Shelf, name: str, parts: Iterable[str]) -> None:
-    """Refuse files that are not what was approved."""
-    for part in parts:
-        if not shelf.intact(name, part):
-            kind = part.partition("-")[0]
-            raise SteadError(
-                f"The plugin {name} has missing or altered files (its {kind}), so it cannot run.",
-                code="plugin_altered",
-                next_step=f"Fetch it again with `stead plugins update {name}`.",
-            )
 
 
 def _supersedes(new: Build, old: Build) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from stead.installing.activating import activate, ask, check_parts
+from stead.installing.activating import activate, ask
 from stead.installing.entries import Build, Entry
 from stead.installing.loading import check_fit
 from stead.installing.preparing import Candidate, configure, resolve
@@ -75,5 +75,5 @@ def roll_back(services: Services, entry: Entry, approve: Approver | None) -> Ent
 
 
 def _stored(services: Services, entry: Entry, build: Build) -> Candidate:
-    check_parts(shelf := Shelf(services), entry.name, [build.code])
+    (shelf := Shelf(services)).verify(entry.name, [build.code])
     return Candidate(build, scan(Contents.read(shelf.path(entry.name, build.code))), entry)

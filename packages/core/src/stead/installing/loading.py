@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from stead.installing.activating import check_parts
 from stead.installing.editing import edited, take_edits
 from stead.installing.entries import CATALOG, Entry, Version, entry_in, read_entry
 from stead.installing.packages import PackagedPlugin
@@ -55,7 +54,7 @@ def _with_edits(services: Services, entry: Entry) -> Entry:
 def _isolated(services: Services, name: str, version: Version) -> Plugin:
     shelf, build = Shelf(services), version.build
     check_fit(name, version)
-    check_parts(shelf, name, [version.description])
+    shelf.verify(name, [version.description])
     installation = Installation(
         manifest=build.manifest,
         code=shelf.path(name, build.code),
@@ -63,7 +62,7 @@ def _isolated(services: Services, name: str, version: Version) -> Plugin:
         digest=build.digest,
         settings=build.settings,
         permissions=build.permissions,
-        verify=partial(check_parts, shelf, name, version.parts),
+        verify=partial(shelf.verify, name, version.parts),
     )
     described = Description.model_validate_json(shelf.path(name, version.description).read_bytes())
     return IsolatedPlugin(installation, described, partial(_standing, services.records, name))

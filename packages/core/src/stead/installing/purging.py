@@ -4,12 +4,15 @@ from stead.custody.places import remove_tree
 from stead.custody.scrubbing import Eraser
 from stead.records.history import PROJECTION
 from stead.runtime.services import Services
+from stead.sandbox.launcher import removal
 from stead.store.protocol import Query
 
 
 def purge_data(services: Services, name: str) -> None:
     """Remove its folder, and erase its records as a session's deletion does."""
-    remove_tree(services.folder / "plugin-data" / name.lower())
+    folder = services.folder / "plugin-data" / name.lower()
+    removal.remove_tree(str(folder))  # It gets past the modes that the plugin may have set.
+    remove_tree(folder)  # And this says so if anything is left.
     rows = services.store.rows(Query(PROJECTION))
     streams = [
         row.stream for row in rows if (row.kind or "").lower().startswith(f"{name.lower()}.")

@@ -4,7 +4,6 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from stead.installing.activating import check_parts
 from stead.installing.editing import edited
 from stead.installing.entries import Entry, Package, Version
 from stead.installing.loading import check_fit
@@ -98,7 +97,7 @@ def _examine(services: Services, entry: Entry) -> None:
     elif entry.active:
         require_confinement("An installed plugin")
         check_fit(entry.name, entry.active)
-        check_parts(Shelf(services), entry.name, entry.active.parts)
+        Shelf(services).verify(entry.name, entry.active.parts)
         edited(entry.active.build)
 
 

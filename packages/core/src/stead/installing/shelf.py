@@ -6,7 +6,7 @@ All of that happens in the name of a draft, so whoever finds a dead process's dr
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -62,6 +62,17 @@ class Shelf:
             return digest_of(self.path(name, part)) == part.rpartition("-")[2]
         except OSError:
             return False
+
+    def verify(self, name: str, parts: Iterable[str]) -> None:
+        """Refuse files that are not what was approved."""
+        for part in parts:
+            if not self.intact(name, part):
+                kind = part.partition("-")[0]
+                raise SteadError(
+                    f"The plugin {name} cannot run: it has missing or altered files ({kind}).",
+                    code="plugin_altered",
+                    next_step=f"Fetch it again with `stead plugins update {name}`.",
+                )
 
     @contextmanager
     def draft(self) -> Iterator[Draft]:
