@@ -1,6 +1,12 @@
+import itertools
+import json
+import subprocess
+from pathlib import Path
+
 import pytest
 
 from stead import Config
+from stead.code import guests
 from stead.dependencies import Dependencies
 from support.coding import failure, ran
 from support.kit import approve_all
@@ -33,6 +39,34 @@ const total = (await tools.add(pair)) as number;
 )
 def test_javascript_calls_tools_and_gives_its_last_value(coder, code, told):
     assert ran(coder().session(), code, "javascript") == told
+
+
+def test_keeping_the_last_value_never_changes_what_a_program_does():
+    pieces = [
+        *("if (no)", "while (no)", "if (no) {} else", "for (const n of [])", "a:", "no &&", "do"),
+        *("f(1)", "(f)(2)", "[f(3)]", "-f(4)", "`;${f(5)}`", "/;/.test(f(6))", "{ f(7) }", "'}'"),
+        *("var g = function () {}", "var h = () =>", "function i() {}", "f(typeof i)", "// ; f(8)"),
+        "/* ;\nf(9) */",
+    ]
+    gaps = itertools.product(pieces, ["\n", " ", ";"], pieces, ["", ";\n"])
+    programs = ["f(0)\n" + "".join(each) for each in gaps]
+    check = """
+    const { keepingLastValue, parses } = await import(process.argv[1]);
+    const programs = JSON.parse((await import("node:fs")).readFileSync(0)).filter(parses);
+    function effects(source) {
+      const log = [], f = (value) => (log.push(String(value)), f);
+      try { Function("f", "no", source)(f, false) } catch (error) { log.push(error.name) }
+      return log.join();
+    }
+    const changed = programs.filter((each) => effects(each) !== effects(keepingLastValue(each)));
+    const kept = programs.filter((each) => each !== keepingLastValue(each)).length;
+    console.log(JSON.stringify([changed, kept]));
+    """
+    module = Path(guests.__file__).with_name("values.mjs").as_uri()
+    words = ["node", "--experimental-vm-modules", "--input-type=module", "-e", check, module]
+    changed, kept = json.loads(subprocess.check_output(words, input=json.dumps(programs).encode()))
+    assert changed == []
+    assert kept > 500
 
 
 def test_errors_in_javascript_point_at_its_lines(coder, folder):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from stead import InvalidInput, Runtime, tool
-from stead.code import Code
+from stead.code import Code, bridge
 from stead.labels import note_private
 from stead.sandbox import support
 from stead.testing import ScriptedModel, call
@@ -125,6 +125,11 @@ def test_a_script_gets_all_of_a_big_file_and_exact_copies_of_any(coder, folder):
     assert ran(session, code, files=["in/raw.bin", "big.txt"]) == f"(True, {len(text)})"
     assert "outside the workspace" in failure(session, "1", files=["../x"])
     assert "Did you mean 'big.txt'" in failure(session, "1", files=["big.text"])
+
+
+def test_a_result_too_large_to_hand_over_is_not_called_a_failure(coder, monkeypatch):
+    monkeypatch.setattr(bridge, "MAX_RESULT", 3)
+    assert "add succeeded, but" in failure(coder().session(), "tools.add(999, 1)")
 
 
 def test_copied_files_are_judged_as_reads_and_never_written_through_a_link(coder, folder, home):

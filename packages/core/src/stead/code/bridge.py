@@ -7,7 +7,9 @@ from typing import Any
 
 import anyio
 from pydantic import ValidationError
+from pydantic_core import to_json
 
+from stead.code.limits import MAX_RESULT
 from stead_sdk import CallFailed, ToolContext
 from stead_sdk.data import Data, Json
 
@@ -43,11 +45,15 @@ class Bridge:
         schema = (await self._tools()).get(request.tool) if request.positional else None
         arguments = request.named if schema is None else _bind(request, schema)
         try:
-            return await self._context.call(request.tool, arguments)
+            result = await self._context.call(request.tool, arguments)
         except CallFailed as failure:
             if why := self._fatal(request.tool, failure.status):
                 await anyio.to_thread.run_sync(self._stop, why)
             raise
+        if len(to_json(result)) > MAX_RESULT:
+            message = f"{request.tool} succeeded, but its result is over {MAX_RESULT:,} bytes."
+            raise CallFailed(message, status="too_large")
+        return result
 
     def _fatal(self, tool: str, status: str) -> str | None:
         """Say why the script must not get the chance to catch a failure and go on."""

@@ -8,6 +8,8 @@ from stead_sdk import InvalidInput
 
 MAX_OUTPUT = 1_000_000
 """Bytes kept of what one run prints, from its end."""
+MAX_RESULT = 30_000_000
+"""Bytes of the JSON of one result that code is handed."""
 MAX_FILES = 50
 MAX_COPIED = 100_000_000
 

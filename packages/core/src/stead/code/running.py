@@ -32,7 +32,7 @@ _HINTS = {
         ("ERR_MODULE_NOT_FOUND", "MODULE_NOT_FOUND"), _INSTALL.format(", npm=true", " --npm")
     ),
     **dict.fromkeys(("FileNotFoundError", "PermissionError", "URLError", "gaierror"), _APART),
-    **dict.fromkeys(("ENOENT", "EACCES", "EPERM"), _APART),
+    **dict.fromkeys(("ENOENT", "EACCES", "EPERM", "fetch"), _APART),
 }
 
 

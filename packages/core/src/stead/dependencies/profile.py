@@ -2,6 +2,7 @@
 
 import builtins
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -113,13 +114,13 @@ class Dependencies:
     ) -> dict[str, str]:
         from stead.dependencies.python import install_python
 
-        index, cache = self._index, self._sets.cache
+        install = partial(install_python, index=self._index, cache=self._sets.cache, bytecode=True)
         try:
-            return install_python(wanted, folder, constraints=held, index=index, cache=cache)
+            return install(wanted, folder, constraints=held)
         except SteadError as error:
             if not held or "No solution found" not in error.message:
                 raise
-        return install_python(wanted, folder, index=index, cache=cache)
+        return install(wanted, folder)
 
 
 def _listed(found: PackageSet) -> list[Package]:

@@ -51,6 +51,7 @@ def install_python(
     constraints: Iterable[str] = (),
     index: str | None = None,
     cache: Path | None = None,
+    bytecode: bool = False,
 ) -> dict[str, str]:
     """Install for this interpreter into a new folder for `sys.path`. A failure leaves no folder.
 
@@ -60,6 +61,7 @@ def install_python(
         constraints: Versions to keep to, for the packages that turn out to be needed.
         index: Used in place of PyPI.
         cache: Where uv keeps its downloads. By default it keeps none.
+        bytecode: Compile the modules now, since a confined process cannot store that.
 
     Returns:
         The version of every package that is now in the folder, by its normalised name.
@@ -71,7 +73,9 @@ def install_python(
     folder.mkdir(parents=True)
     try:
         if wanted:
-            _run_uv(wanted, limits, folder, index, cache)
+            options = ["--target", str(folder), *["--compile-bytecode"] * bytecode]
+            options += ["--cache-dir", str(cache.absolute())] if cache else ["--no-cache"]
+            _run_uv(wanted, limits, options, index)
     except BaseException:
         remove_tree(str(folder))
         raise
@@ -79,16 +83,13 @@ def install_python(
     return dict(sorted((str(canonicalize_name(each.name)), each.version) for each in found))
 
 
-def _run_uv(
-    wanted: list[str], limits: list[str], folder: Path, index: str | None, cache: Path | None
-) -> None:
+def _run_uv(wanted: list[str], limits: list[str], options: list[str], index: str | None) -> None:
     kept = _CONNECTION if index else _CONNECTION + _INDEX
     variables = {k: v for k, v in os.environ.items() if k in kept or not k.startswith("UV_")}
     if index:  # Not an argument, which every user of the machine could read.
         variables["UV_DEFAULT_INDEX"] = check_index(index, "python_index")
     words = [_find_uv(), "pip", "install", "--no-config", "--no-build", "--no-python-downloads"]
-    words += ["--quiet", "--color", "never", "--python", sys.executable, "--target", str(folder)]
-    words += ["--cache-dir", str(cache.absolute())] if cache else ["--no-cache"]
+    words += ["--quiet", "--color", "never", "--python", sys.executable, *options]
     with tempfile.TemporaryDirectory(prefix="stead-") as empty:
         for option, lines in (("requirements", wanted), ("constraints", limits)):
             if lines:

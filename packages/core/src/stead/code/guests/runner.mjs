@@ -7,12 +7,11 @@ import net from "node:net";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
 import { inspect } from "node:util";
-import vm from "node:vm";
+
+import { asFunction, keepingLastValue, parses } from "./values.mjs";
 
 const MAX_MESSAGE = 24 << 20;
 const MAX_SHOWN = 1_000_000;
-const MAX_CUTS = 300;
-const KEEP = "globalThis[Symbol.for('value')] =";
 
 const socket = new net.Socket({ fd: 0 });
 const waiting = new Map();
@@ -93,33 +92,6 @@ function withoutTypes(source, strip) {
   throw { stack: `${place}SyntaxError: ${message}` };
 }
 
-function parses(source) {
-  try {
-    return Boolean(new vm.SourceTextModule(source));
-  } catch {
-    return false;
-  }
-}
-
-const asFunction = (source) => `${KEEP} await (async () => {${source}\n})();`;
-
-// The parser decides where the last statement starts: both sides of the cut must stand alone.
-function keepingLastValue(source) {
-  if (!parses(source)) return parses(asFunction(source)) ? asFunction(source) : source;
-  const cuts = [0, ...[...source.matchAll(/[\n;}]/g)].map((found) => found.index + 1)];
-  for (const cut of cuts.reverse().slice(0, MAX_CUTS)) {
-    const before = source.slice(0, cut);
-    const last = source.slice(cut).replace(/;[;\s]*(\/\/.*\s*)*$/, "");
-    const start = last.replace(/^(\s|\/\/.*|\/\*[^]*?\*\/)*/, "");
-    if (/^(async\s+function|function|class)\b/.test(start) || !parses(`(${last}\n)`)) continue;
-    const inComment = parses(`${before}@`);
-    if (inComment || (/^[([`+\-/]/.test(start) && parses(`${before}\n* 1`))) continue;
-    const kept = `${before};${KEEP} (${last}\n);`;
-    if (parses(kept)) return kept;
-  }
-  return source;
-}
-
 function shown(value) {
   if (value === undefined) return undefined;
   const options = { depth: 8, maxArrayLength: 1000, maxStringLength: MAX_SHOWN };
@@ -135,10 +107,12 @@ function finish(result) {
 }
 
 function fail(error) {
-  const lines = (error?.stack ?? `Uncaught ${inspect(error)}`).split("\n");
+  const told = typeof error?.stack === "string" ? error.stack : `Uncaught ${inspect(error)}`;
+  const lines = told.split("\n");
   const own = lines.filter((line) => !/^\s+at .*(node:|runner\.mjs)|^Node\.js v/.test(line));
   const text = own.join("\n").replaceAll(/(file:\/\/)?\/[^\s(]*\/\.script\.mjs/g, run.params.name);
-  finish({ error: text.trim().slice(0, 20_000), kind: String(error?.code ?? "") });
+  const kind = error?.message === "fetch failed" ? "fetch" : String(error?.code ?? "");
+  finish({ error: text.trim().slice(0, 20_000), kind });
 }
 
 async function start({ source, language, libraries, args, json }) {
