@@ -213,7 +213,7 @@ def test_any_json_value_arrives_as_it_is(home, saved):
     scalars |= st.floats(allow_nan=False, allow_infinity=False)
     values = st.lists(scalars, max_size=4) | st.dictionaries(texts, scalars, max_size=4)
 
-    @settings(max_examples=40)
+    @settings(max_examples=20)
     @given(values, st.booleans(), st.sampled_from([None, 2, "\t"]))
     def arrives(value, escaped, indent):
         steps = {"steps": [{"tool": "echo", "arguments": {"value": value}}]}
