@@ -107,11 +107,13 @@ def test_the_archive_is_private_and_links_bring_in_neither_secrets_nor_folders(
     (folder / ".env").write_text("KEY=value\n")
     (folder / "run.sh").touch(0o755)
     links = {"config.toml": tmp_path / "dotfile", "alias": ".env", "up": "..", "db": "stead.db"}
+    (folder / "plugin-data" / "p").mkdir(parents=True)
+    links["plugin-data/p/planted"] = tmp_path / "dotfile"
     for name, target in {**links, "loop": "loop"}.items():
         (folder / name).symlink_to(target)
     os.mkfifo(folder / "pipe")
     backup = runtime.backup(out / "b.zip")
-    assert backup.left_out == (".env", "alias", "loop", "pipe", "up")
+    assert backup.left_out == (".env", "alias", "loop", "pipe", "plugin-data/p/planted", "up")
     restored = restore(backup.path, home=tmp_path / "new").folder
     modes = [path.stat().st_mode & 0o777 for path in (backup.path, restored, restored / "run.sh")]
     assert (modes, (restored / "config.toml").read_text()) == ([0o600, 0o700, 0o700], "# mine\n")

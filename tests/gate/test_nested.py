@@ -127,12 +127,13 @@ def test_closing_the_runtime_voids_the_approval_and_never_replays_the_tool(boot)
     assert (turn.text, starts, sent) == ("Done.", [1], [])
 
 
-def test_cancelling_a_waiting_turn_stops_the_tool(boot):
+@pytest.mark.parametrize("direct", [True, False])
+def test_cancelling_a_waiting_turn_stops_the_tool(boot, direct):
     sent = []
     program = script(lambda c: [attempt(c, "send", {"to": each}) for each in "ab"])
     runtime = boot([call(program)], tools=[program, mailer(sent)])
     session = runtime.session()
-    session.run_sync("Go")
+    assert (session.call_sync(program) if direct else session.run_sync("Go")).pending
     session.cancel()
     wait_until(lambda: session.turns()[0].status == "cancelled")
     assert (sent, runtime.inbox.list()) == ([], [])

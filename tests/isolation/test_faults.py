@@ -18,7 +18,8 @@ COUNT = "open(host.folder / 'runs', 'a').write('x'); "
 def test_a_crash_ends_its_call_truthfully_and_nothing_is_replayed(lodge, home, monkeypatch):
     monkeypatch.setattr(processes, "MAX_STARTS", 2)
     guest = lodge()
-    assert "exited with code 3" in guest.says(COUNT + "os._exit(3)", "change")
+    (item,) = guest.call("rogue.change", "write", code=COUNT + "os._exit(3)").pending
+    assert (item.kind, "exited with code 3" in item.reason) == ("review", True)
     assert guest.call("rogue.send", "grave", code=COUNT + "os.abort()").status == "needs_review"
     assert next(home.glob("*/plugin-data/rogue/runs")).read_text() == "xx"
     assert "keeps failing" in guest.says(COUNT)

@@ -102,7 +102,6 @@ class Isolated(InARuntime):
 
     def make_plugin(self, options, site):
         from stead.installing import InstalledPlugins
-
         from stead.plugins import Installed
 
         if not (found := sandbox.status()).available:

@@ -11,6 +11,7 @@ DEFAULT_PROFILE = "default"
 DATABASE = "stead.db"
 ENV_FILE = ".env"
 CATALOGUE = "secrets.toml"
+PLUGIN_DATA = "plugin-data"
 HOME_MARKER = ".stead-home"
 PROFILE_MARKER = ".stead-profile"
 

@@ -82,7 +82,8 @@ def read_signature(function: Callable[..., Any], name: str) -> Signature:
         schema = model.model_json_schema(schema_generator=_WithoutTitles)
     except PydanticUserError as error:
         raise unusable(name, error.message.split(". ")[0].rstrip(".")) from error
-    del schema["title"]
+    for each in (schema, *schema.get("$defs", {}).values()):
+        each.pop("title", None)
     description = (doc.description or "").strip()
     return Signature(description, schema, context, unbound, functools.partial(_parse, model))
 

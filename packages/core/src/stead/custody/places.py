@@ -9,7 +9,7 @@ from pathlib import Path
 
 import attrs
 
-from stead.home import DATABASE, PROFILE_MARKER, StrPath, resolve_path
+from stead.home import DATABASE, PLUGIN_DATA, PROFILE_MARKER, StrPath, resolve_path
 from stead.ledger.redaction import storable
 from stead.search.files import INDEXES
 from stead.store.blobs import DRAFT, sync_folder
@@ -66,6 +66,8 @@ def list_files(folder: Path, store: Store, *, secrets: bool) -> Listing:
         # A restore refuses these in any case of letters, as some file systems ignore that.
         if name.lower() in LOCAL | MACHINERY or real in hidden or not is_portable(name):
             listing.left_out.append(storable(name))
+        elif name.startswith(f"{PLUGIN_DATA}/") and path.is_symlink():
+            listing.left_out.append(name)  # A restore would hand the plugin what it points to.
         elif path.is_file():
             listing.files[name] = path
         elif path.is_dir() and not path.is_symlink():

@@ -15,6 +15,7 @@ import anyio
 import attrs
 from pydantic import Field
 
+from stead.gate.calling import CutOff
 from stead.isolation.answers import blame, bounded, parsed
 from stead.isolation.desk import Named
 from stead.isolation.installation import Installation
@@ -94,7 +95,7 @@ class Visit:
 
     def _failure(self, error: PeerError | PeerEnded) -> Exception:
         if isinstance(error, PeerEnded):
-            kind = PluginFailed if error.sent else ToolError
+            kind = PluginLost if error.sent else ToolError
             return kind(error.message, code="plugin_failed")
         if isinstance(cause := blame(error), ToolError) and self._doubts:
             return PluginFailed(f"{cause.message} But a request of its may have arrived.")
@@ -195,6 +196,10 @@ class PluginFailed(SteadError):
 
     code = "plugin_failed"
     next_step = "If its process has ended, its next use starts another."
+
+
+class PluginLost(PluginFailed, CutOff):
+    """Its process ended during the call, so nobody can say how far that got."""
 
 
 def _guard(installation: Installation, allow: tuple[str, ...]) -> Guard:

@@ -1,6 +1,5 @@
 """What is behind `Host.fetch`."""
 
-import asyncio
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -40,7 +39,6 @@ async def fetch(
 def fetch_sync(url: str, **options: Any) -> Response:
     """The twin of `fetch`."""
     call = partial(fetch, url, **options)
-    if asyncio._get_running_loop() is None:
-        return anyio.run(call)
-    with ThreadPoolExecutor(1) as thread:  # As in `setup`, under a notebook's loop.
+    # This thread may be running a loop, or have the context of one, as a tool's thread does.
+    with ThreadPoolExecutor(1) as thread:
         return thread.submit(anyio.run, call).result()

@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 import attrs
 
+from stead.home import PLUGIN_DATA
 from stead.limits import check_name, check_text
 from stead.records.records import Records
 from stead.runtime.backstage import Lodging
@@ -64,7 +65,7 @@ class InProcessHost:
 
     @property
     def folder(self) -> Path:
-        folder = self._grounds.folder / "plugin-data" / self.name.lower()
+        folder = self._grounds.folder / PLUGIN_DATA / self.name.lower()
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         return folder
 

@@ -68,6 +68,8 @@ def of_answer(turn: TurnState, answer: ModelReplied) -> TurnEnded:
 
 def of_calls(turn: TurnState) -> TurnEnded:
     """End a turn that had no model. Its first call that did not succeed is its failure."""
+    if turn.cancelling and any(each.parent and each.status == "skipped" for each in turn.actions):
+        return TurnEnded(turn=turn.id, status="cancelled")
     outcomes = (action.finished for action in turn.actions if action.parent is None)
     done = next((each for each in outcomes if each and each.status != "ok"), None)
     if done is None:

@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from stead import Config, InvalidInput, NotFound, Plugin, Runtime, Session, SessionInfo, SteadError
-from stead.plugins import AskUser, Processes, Todos
+from stead.plugins import AskUser, Installed, Processes, Todos
 from stead.remote import SSH
 from stead_frontends.cli.options import Options
 from stead_frontends.cli.screen import Screen
 
 PAGE = 1000
-BUNDLED = {"skills": "Skills", "web": "Web"}
+BUNDLED = {"skills": "Skills", "code": "Code", "web": "Web", "browser": "Browser"}
 """Each key is a setting, and a module of `stead`."""
 
 T = TypeVar("T")
@@ -35,7 +35,7 @@ def open_runtime(
     folder = None if workspace is None else resolved(workspace)
     if options.app is None:
         warn_if_new(options)
-        plugins = [AskUser(), Todos(), Processes(), SSH.saved(), *more]
+        plugins = [AskUser(), Todos(), Processes(), SSH.saved(), *more, Installed()]
         return Runtime(model, plugins=plugins, workspace=folder, home=home, profile=profile)
     if home is not None:
         os.environ["STEAD_HOME"] = str(home)

@@ -13,7 +13,7 @@ from stead.models.base import Model, Reply, Request
 from stead.models.local import constrained
 from stead.models.local.engine import Engine
 from stead.models.local.extra import require
-from stead.models.local.prompt import shorten
+from stead.models.local.prompt import shorten, without_signposts
 from stead.models.local.source import parse_source
 from stead.models.local.weights import Shelf
 from stead.models.messages import Usage
@@ -61,7 +61,8 @@ class Local(Model):
         """Make one attempt, loading the model first if need be."""
         engine = self._engine or await self._start(request)
         if engine.small:
-            request = attrs.evolve(request, tools=shorten(request.tools))
+            system, tools = without_signposts(request.system), shorten(request.tools)
+            request = attrs.evolve(request, system=system, tools=tools)
         if engine.native and request.tools:
             return await engine.complete(request, max_tokens=engine.window // 2)
         return await constrained.respond(engine, request)

@@ -21,6 +21,7 @@ MAX_REMINDER_CHARS = 300
 _BEYOND_SMALL_MODELS = frozenset(
     {"ask_user", "read_result", "todo", "start_process", "read_process", "stop_process"}
     | {"memory_search", "memory_forget", "memory_identity"}
+    | {"search_tools", "describe_tool", "call_tool", "run_code", "skill", "web_search", "web_fetch"}
 )
 _WORKSPACE = {
     "read_file": (["path"], "Read a text file or list a folder."),
@@ -36,6 +37,12 @@ _RULES = 'Reply in JSON: a short "plan", then one "tool" with its "arguments", o
 def shorten(tools: Sequence[ToolSchema]) -> list[ToolSchema]:
     """Leave out what a small model only misuses: some built-in tools, and the others' options."""
     return [_shortened(tool) for tool in tools if tool.name not in _BEYOND_SMALL_MODELS]
+
+
+def without_signposts(system: str) -> str:
+    """Drop the one-line paragraphs that point to catalogues, which a small model cannot reach."""
+    paragraphs = system.split("\n\n")
+    return "\n\n".join(each for each in paragraphs if "\n" in each or "search_tools" not in each)
 
 
 def _shortened(tool: ToolSchema) -> ToolSchema:
