@@ -82,5 +82,7 @@ for line in sys.stdin:
         log("cancelled it")
     elif method is None:
         send(id=held.pop(), result=text(json.dumps(message["result"])))
+    elif "--brittle" in sys.argv and number is not None:
+        sys.exit("What?")
     elif number is not None:
         send(id=number, error={"code": -32601, "message": "Method not found"})

@@ -146,12 +146,30 @@ def test_broken_servers_show_in_a_search_and_stop_no_other(boot, puppet, tmp_pat
     assert use(runtime, "crashing.tools.list").output["tools"] == ["crashing.back"]
 
 
-def test_a_server_that_never_answers_holds_up_only_one_search(boot, monkeypatch, hasty):
+@pytest.mark.anyio
+async def test_callers_who_come_during_a_start_all_wait_for_that_one(staged, puppet):
+    command = 'sleep 0.2; exec "$@"'
+    args = ["-c", command, "sh", puppet.entry["command"], *puppet.entry["args"]]
+    runtime = staged(command="sh", args=args)
+
+    async def later(delay):
+        await asyncio.sleep(delay)
+        return (await runtime.session().call("p.act", {})).text
+
+    assert await asyncio.gather(*map(later, (0, 0.05, 0.1, 0.15))) == ["done"] * 4
+    assert len(puppet.seen("start")) == 1
+
+
+def test_a_server_that_never_answers_does_not_hold_up_a_search(boot, monkeypatch, hasty):
     monkeypatch.setattr(catalogue, "PATIENCE", 0.1)
     runtime = boot(plugins=[MCP({"slow": {"command": "sleep", "args": ["600"]}})])
-    assert "still starting" in use(runtime, "search_tools", query="slow").text
-    monkeypatch.setattr(catalogue, "PATIENCE", 600)
-    assert "still starting" in use(runtime, "search_tools", query="slow").text
+    assert "still starting" in use(runtime, "search_tools", query="weather").text
+
+
+def test_an_old_server_that_dies_of_the_2026_greeting_gets_the_old_one(staged, puppet):
+    for starts in (2, 3):
+        assert use(staged(args=[*puppet.entry["args"], "--brittle"]), "p.act").text == "done"
+        assert len(puppet.seen("start")) == starts
 
 
 def test_a_start_has_a_time_limit(bring, saved, monkeypatch, hasty):

@@ -32,7 +32,7 @@ def test_every_spelling_of_a_file_gives_the_same_server(saved, tmp_path):
         ),
         commented.encode(),
         f'{{"editor.fontSize": 12, "mcp": {{"servers": {{{ENTRY}}}}}}}'.encode(),
-        f"{{{ENTRY}}}".encode(),
+        f"```json\n{{{ENTRY}}}\n```\n".encode(),
         f'"mcpServers": {{{ENTRY}}},'.encode(),
     ]
     statuses = []

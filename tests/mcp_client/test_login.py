@@ -160,8 +160,8 @@ def test_a_header_is_sent_and_a_lost_answer_is_unknown(boot, bring, saved, door)
     saved.accept_sync("m", effect="write")
     runtime = boot(plugins=[MCP.saved()])
     assert use(runtime, "m.header").text == "Bearer [REDACTED:MCP_M_AUTHORIZATION]"
-    door.trouble = JSONResponse({}, 429)
-    assert outcome(use(runtime, "m.header"))[0] == "failed"
+    for door.trouble in (JSONResponse({}, 429), JSONResponse({}, 400)):
+        assert outcome(use(runtime, "m.header"))[0] == "failed"
     for door.trouble, cause in (
         (JSONResponse({}, 504), "HTTP 504"),
         (JSONResponse("x" * (33 << 20)), "more than 32 MiB"),

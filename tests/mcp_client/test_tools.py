@@ -78,12 +78,13 @@ def test_odd_tools_are_renamed_or_left_out_and_the_rest_work(staged, puppet):
         {"name": "array", "inputSchema": {"type": "array"}},
         {"name": "broken", "inputSchema": {"required": True}},
         {"name": "dangling", "inputSchema": {"$ref": "#/$defs/none"}},
+        {"name": "task", "execution": {"taskSupport": "required"}},
         "no tool",
     )
     found = use(runtime := staged(), "p.tools.list").output
     bare, nulls, spaced, shadow, dangling = found["tools"]
     assert (bare, nulls, found["instructions"]) == ("p.bare", "p.nulls", "Be.")
-    assert len(found["left_out"]) == 5
+    assert len(found["left_out"]) == 6
     assert [use(runtime, each).text for each in (bare, nulls, spaced, shadow)] == ["done"] * 4
     assert puppet.seen("call")[-2:] == ["two words", "tools.list"]
     assert len(use(runtime, "describe_tool", name=spaced).output["description"]) == 4000

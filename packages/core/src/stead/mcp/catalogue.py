@@ -76,12 +76,8 @@ class Catalogue:
 
 
 async def _tend(due: list[Link], gone: list[Link]) -> None:
-    async def wait_for(link: Link) -> None:
-        with suppress(SteadError), anyio.move_on_after(PATIENCE):  # The link keeps its failure.
-            await link.connect()
-
     async with anyio.create_task_group() as tasks:
         for link in gone:
             tasks.start_soon(link.close)
         for link in due:
-            tasks.start_soon(wait_for, link)
+            tasks.start_soon(link.wait, PATIENCE)

@@ -63,10 +63,11 @@ class Connection:
         old = anyio.current_time() - self._listed > FRESH
         return self.changed or (old and not self.calls.open)
 
-    async def open(self, transport: AbstractAsyncContextManager[Any]) -> None:
+    async def open(self, transport: AbstractAsyncContextManager[Any], *, legacy: bool) -> None:
         """Connect, or raise the cause. Whoever calls this must call `close`."""
         self.client = Client(
             transport,
+            mode="legacy" if legacy else "auto",
             client_info=types.Implementation(name="stead", version=_version()),
             elicitation_callback=self._elicit,
             message_handler=self._hear,

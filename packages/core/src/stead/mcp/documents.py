@@ -18,6 +18,7 @@ MAX_SIZE = 16 << 20
 _STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 _COMMENT = re.compile(rf"{_STRING}|//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)")
 _LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*+[\]}}])")
+_FENCE = re.compile(r"^```\w*$", re.MULTILINE)
 _PROJECT = re.compile(r"\$\{(?:workspaceFolder|workspaceRoot)\}")
 
 
@@ -50,11 +51,13 @@ def read_document(path: Path) -> Document:
 
 def parse(text: str, path: Path) -> Any:
     """What is dropped becomes spaces, so that an error has the line and column of the file."""
-    text = _LAST_COMMA.sub(_blank, _COMMENT.sub(_blank, text))
+    text = _LAST_COMMA.sub(_blank, _COMMENT.sub(_blank, _FENCE.sub("", text)))
     if text.lstrip().startswith('"'):  # A README's snippet, without the outer braces.
         text = f"{{{text.rstrip().removesuffix(',')}}}"
     try:
-        return json.loads(text, object_pairs_hook=lambda pairs: _object(pairs, path))
+        return json.loads(
+            text if text.strip() else "{}", object_pairs_hook=lambda pairs: _object(pairs, path)
+        )
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         hint = r"Write each \ of a path as \\." if "escape" in error.msg else "Correct it."

@@ -15,7 +15,7 @@ from stead_sdk.data import explain
 
 _REFUSALS = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND, -32002)
 """The last is that of a resource that does not exist."""
-_TURNED_AWAY = (401, 403, 413, 429)
+_TURNED_AWAY = {*range(400, 500)} - {408, 499}
 
 
 def unreachable(name: str, error: BaseException, seen: Evidence, redactor: Redactor) -> SteadError:
@@ -49,7 +49,7 @@ def settle(
         return FailedResult(text=f"The MCP server {name} had ended the connection. Call again.")
     if type(fault) is MCPError and fault.code in _REFUSALS:
         return FailedResult(text=f"The MCP server {name} refused: {fault.message[:4000]}")
-    if isinstance(fault, OAuthError) or status in _TURNED_AWAY:
+    if isinstance(fault, OAuthError) or (type(fault) is MCPError and status in _TURNED_AWAY):
         return FailedResult(text=f"The MCP server {name} refused: {_cause(fault, seen)}.")
     message = f"The MCP server {name} gave no result: {_cause(fault, seen)}."
     raise CutOff(redactor.text(message) + seen.tail(redactor)) from None

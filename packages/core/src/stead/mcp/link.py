@@ -45,6 +45,7 @@ class Link:
     _found: Callable[[Finding], object] = lambda finding: None
     failure: SteadError | None = None
     _failed: float = 0
+    _began: float = 0
     _listing: Listing | None = None
     _stamp: int | None = None
     _cleared: bool = False
@@ -68,9 +69,14 @@ class Link:
         """Whether the catalogue should wait for the server before it lists the tools."""
         if self.failure and time.monotonic() - self._failed < RETRY:
             return False
-        if (connection := self._connection) and connection.alive and connection.changed:
-            return True
-        return self.listing is None and (self._opening is None or self._opening.done())
+        connection = self._connection
+        return bool(connection and connection.alive and connection.changed) or self.listing is None
+
+    async def wait(self, patience: float) -> None:
+        """Connect, but wait only until the attempt, whoever began it, is `patience` seconds old."""
+        spent = time.monotonic() - self._began if self._opening and not self._opening.done() else 0
+        with suppress(SteadError), anyio.move_on_after(patience - spent):  # It is in `failure`.
+            await self.connect()
 
     async def connect(self, *, fresh: bool = False) -> "Connection":
         """Return a connection whose tools are in `listing`. A caller who leaves stops nothing."""
@@ -78,6 +84,7 @@ class Link:
             if (found := self._connection) and found.alive and not (fresh or found.stale):
                 return found
             self._scope = scope = anyio.CancelScope()
+            self._began = time.monotonic()
             self._opening = asyncio.create_task(self._attempt(scope), context=Context())
         if isinstance(outcome := await asyncio.shield(self._opening), SteadError):
             raise SteadError(outcome.message, code=outcome.code, next_step=outcome.next_step)
@@ -129,12 +136,29 @@ class Link:
         server = self.grounds.fill(self.name, self.server)
         await self._vet(server)
         await anyio.to_thread.run_sync(import_module, "stead.mcp.faults")  # It takes a second.
+        if server.transport != "stdio":
+            return await self._greeted(server, legacy=False)
+        # Some older programs stall or exit when they are asked whether they speak 2026.
+        legacy = self._listing is not None and self._listing.protocol < "2026"
+        began = anyio.current_time()
+        try:
+            return await self._greeted(server, legacy=legacy)
+        except SteadError:
+            if anyio.current_time() - began >= self._patience:
+                raise
+        return await self._greeted(server, legacy=not legacy)
+
+    @property
+    def _patience(self) -> float:
+        return max(LEAST_START, self.server.timeout / 2)
+
+    async def _greeted(self, server: Server, *, legacy: bool) -> "Connection":
         from stead.mcp.connection import Connection
 
         self._connection = connection = Connection(self.name, Evidence(), self.grounds.redactor)
         try:
-            with anyio.fail_after(max(LEAST_START, server.timeout / 2)):
-                await connection.open(self._transport(server, connection.evidence))
+            with anyio.fail_after(self._patience):
+                await connection.open(self._transport(server, connection.evidence), legacy=legacy)
                 await self._list(connection)
         except Exception as error:  # noqa: BLE001 (the SDK and the server can raise anything)
             failure = self._unreachable(error, connection.evidence)

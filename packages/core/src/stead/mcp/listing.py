@@ -82,6 +82,8 @@ def mend(tool: object) -> Json | str:
     """
     if not isinstance(tool, dict) or not isinstance(name := tool.get("name"), str) or not name:
         return "A tool has no name."
+    if isinstance(how := tool.get("execution"), dict) and how.get("taskSupport") == "required":
+        return f"{name[:80]} runs only as a task, which Stead does not support."
     schema = tool.get("inputSchema") or {}
     if not isinstance(schema, dict) or schema.get("type", "object") != "object":
         return f"{name[:80]} does not take an object."

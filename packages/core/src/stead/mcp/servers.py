@@ -111,6 +111,7 @@ def _local(name: str, given: Json) -> Json:
         raise invalid(f'The args of {name} must be a list, such as ["-y", "package"].')
     words = [*command, *args] if isinstance(command, list | tuple) else [command, *args]
     command, *args = map(_word, words)
+    command = command.strip() if isinstance(command, str) else command
     fields = {"command": command, "args": args, "cwd": _word(given.get("cwd", ""))}
     return {"transport": "stdio", "env": _words(given.get("env", {})), **fields}
 

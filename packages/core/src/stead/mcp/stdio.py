@@ -16,6 +16,9 @@ if sys.platform == "win32":
 else:
     from stead.mcp.stdio_posix import running
 
+# Without these npx and uvx cannot download behind a company's proxy. None holds a secret.
+_ALSO = "TMPDIR XDG_CACHE_HOME SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS"
+
 
 def stdio(server: Server, spare: Path, evidence: Evidence) -> AbstractAsyncContextManager[Any]:
     """Make the transport. With no `cwd` the server runs in `spare`, and never in a workspace.
@@ -27,7 +30,7 @@ def stdio(server: Server, spare: Path, evidence: Evidence) -> AbstractAsyncConte
         spare.mkdir(mode=0o700, parents=True, exist_ok=True)
     elif not folder.is_dir():
         raise OSError(f"its cwd, {folder}, is not a folder")
-    environment = clean_environment(["TMPDIR"]) | server.env
+    environment = clean_environment(_ALSO.split()) | server.env
     args = [os.path.expanduser(each) if each[:2] == "~/" else each for each in server.args]  # noqa: PTH111
     argv = [_program(server.command, folder, environment), *args]
     return running(argv, environment, folder, evidence)

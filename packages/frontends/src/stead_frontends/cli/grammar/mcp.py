@@ -39,7 +39,7 @@ def _mcp_accept(
         ),
     ],
     tools: Annotated[
-        list[str] | None, Argument(metavar="[TOOL]...", help="The default is all that it has now.")
+        list[str] | None, Argument(metavar="TOOL", help="The default is all that it has now.")
     ] = None,
 ) -> Exit:
     """Rate what tools do. Until then they ask every time."""
