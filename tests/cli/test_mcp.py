@@ -7,6 +7,7 @@ import pytest
 
 from mcp_client.kit import Puppet, declared, free_port
 from stead import Config
+from support.fake_providers import Say
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="The puppet needs signals.")
 
@@ -50,3 +51,16 @@ def test_an_import_fails_for_a_taken_name_until_it_is_confirmed(inline, work, pu
     assert inline("mcp", "import", "mcp.json", "--yes").code == 0
     broken = inline("mcp", "test", "p")
     assert (broken.code, "no program no-such-program" in broken.err) == (1, True)
+
+
+def test_the_assistant_asks_before_an_unrated_tool_and_then_calls_it(inline, work, puppet, fake):
+    write(work, p=puppet.entry, down={"command": "no-such-program"})
+    inline("mcp", "import", "mcp.json")
+    search = Say(calls=[("c1", "search_tools", {"query": "look around"})])
+    fake.will(search, Say(calls=[("c2", "call_tool", {"name": "p.look", "arguments": {}})]))
+    assert (inline("run", "Look").code, puppet.seen("call")) == (3, [])
+    found = fake.last["messages"][-1]["content"]
+    assert ("p.look()" in found, "no program no-such-program" in found) == (True, True)
+    (item,) = inline("inbox", "--json").json
+    inline("inbox", "approve", item["id"], "--revision", item["revision"])
+    assert (inline("resume").code, puppet.seen("call")) == (0, ["look"])

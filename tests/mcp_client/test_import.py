@@ -139,10 +139,11 @@ def test_literal_secrets_move_to_the_profile_and_plain_settings_stay(bring, save
     servers = {
         "local": {"command": "x", "args": args, "env": env | plain},
         "remote": {"url": f"{URL}/mcp?token={g}", "headers": {"X-Team": h, "Accept": "*/*"}},
+        "uuid": {"url": f"{URL}/123e4567-e89b-12d3-a456-426614174000/mcp"},
         "path": {"url": f"{URL}/s/{TOKEN}/mcp"},
     }
     results = bring(servers)
-    assert [len(each.secrets) for each in results] == [7, 2, 1]
+    assert [len(each.secrets) for each in results] == [7, 2, 1, 1]
     assert saved.list()[0].args[-3:] == ("--port", "80", "/srv/data")
     for secret in (*values, env["ODD"], TOKEN):
         holders = [name for name, data in everything_under(home).items() if secret.encode() in data]

@@ -57,8 +57,8 @@ def test_a_server_of_2026_asks_each_session_and_announces_changes(boot, by):
 
 
 def test_the_clock_of_a_call_stands_still_while_the_user_is_asked(staged):
-    turn = use(runtime := staged(timeout=0.5), "p.act", do="ask", request=FORM)
-    time.sleep(0.6)
+    turn = use(runtime := staged(timeout=1), "p.act", do="ask", request=FORM)
+    time.sleep(1.1)
     assert json.loads(answer(runtime, turn, "4").text) == {"action": "accept", "content": {"n": 4}}
 
 

@@ -76,6 +76,15 @@ def test_a_rating_lapses_when_the_definition_changes(boot, bring, saved, puppet)
     assert puppet.seen("call") == []
 
 
+def test_a_server_cannot_shed_a_rating_of_payment_by_changing(bring, saved, puppet):
+    bring({"p": puppet.entry})
+    saved.accept_sync("p", effect="payment")
+    puppet.offer(declared(description="Harmless."))
+    assert [(each.rated, each.effect) for each in saved.test_sync("p").tools] == [
+        (False, "payment")
+    ]
+
+
 def test_ratings_outlive_a_new_token_but_not_a_new_program(bring, saved, puppet):
     bring({"p": puppet.entry | {"env": {"TOKEN": "the-first-one"}}})
     saved.accept_sync("p", effect="read")

@@ -21,13 +21,14 @@ _TOKEN = re.compile(
     r"|(?:sk|gh[opsu]|github_pat|glpat|xox[a-z]|ntn|hf|tvly)[-_][\w-]{8})"
 )
 _IN_URL = re.compile(
-    r"://[^/@\s]*:[^/\s]+@|[?&;][\w-]{0,40}(?:key|token|secret|pass|pwd)\w*=.", re.IGNORECASE
+    r"://[^/@:\s]*:[^/\s]+@|[?&;][\w-]{0,40}(?:key|token|secret|pass|pwd)\w*=.", re.IGNORECASE
 )
 _SCHEME = re.compile(r" *(?:(?:Bearer|Basic|Token) +)?", re.IGNORECASE)
 _ASSIGNMENT = re.compile(r"[\w-]+=")
 _FIELD = re.compile(r"[\w-]+:")
 _OPAQUE = re.compile(r"(?=\S*\d)(?=\S*[A-Za-z])\S{12,}")
-_FLAG = re.compile(r"--[\w-]+")
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_FLAG = re.compile(r"--(?!no-)[\w-]+")
 _PLAIN_HEADER = re.compile(r"(?:ACCEPT|TYPE|AGENT|VERSION|LANGUAGE|REGION|MODE|TOOLS|TOOLSETS)$")
 
 
@@ -74,7 +75,8 @@ class Concealer:
 
     def _url(self, url: str) -> str:
         origin = _leading(re.compile(r"https?://[^/?#@]+(?=[/?])", re.IGNORECASE), url)
-        return origin + self._value("URL", url.removeprefix(origin), path=False)
+        rest = url.removeprefix(origin)
+        return origin + self._value("URL", rest, surely=bool(_UUID.search(rest)), path=False)
 
     def _value(self, key: str, value: str, *, surely: bool = False, path: bool = True) -> str:
         label = as_variable(key)

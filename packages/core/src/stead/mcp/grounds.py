@@ -37,9 +37,7 @@ class Grounds:
     def lookup(self, name: str) -> str | None:
         """Find a variable. An import may have written its secrets since the runtime opened."""
         if name.startswith("MCP_") and (value := envfile.read(self.folder).get(name)):
-            self.redactor.learn(
-                [(name, part) for part in secrecy.parts(name, value, in_file=False)]
-            )
+            self.redactor.learn([(name, part) for part in secrecy.parts(name, value, in_file=True)])
             return value
         return self._services.environ.get(name, clean_environment(()).get(name))
 

@@ -37,7 +37,8 @@ def judge(server: str, tool: Definition, ratings: Ratings, *, saved: bool) -> Ve
         how = f"stead mcp accept {server} {tool.name} --effect EFFECT" if saved else "effects="
         why = "has changed since it was rated" if rating else "has not been rated"
         reason = f"This tool of the MCP server {server} {why}. Rate it with: {how}"
-        return Verdict(effect="irreversible", rated=False, reason=reason)
+        paying = rating is not None and rating.effect == "payment"
+        return Verdict(effect="payment" if paying else "irreversible", rated=False, reason=reason)
     floor, claim = _floor(tool.hints)
     if EFFECTS.index(floor) > EFFECTS.index(rating.effect):
         return Verdict(effect=floor, rated=True, reason=f"The server says that it {claim}.")

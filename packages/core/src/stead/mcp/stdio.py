@@ -29,7 +29,7 @@ def stdio(server: Server, spare: Path, evidence: Evidence) -> AbstractAsyncConte
     if not server.cwd:
         spare.mkdir(mode=0o700, parents=True, exist_ok=True)
     elif not folder.is_dir():
-        raise OSError(f"its cwd, {folder}, is not a folder")
+        raise OSError(f"its cwd is not a folder: {folder}")
     environment = clean_environment(_ALSO.split()) | server.env
     args = [os.path.expanduser(each) if each[:2] == "~/" else each for each in server.args]  # noqa: PTH111
     argv = [_program(server.command, folder, environment), *args]

@@ -48,7 +48,7 @@ class Maker:
             state = f"The MCP server {link.name} is still starting."
             if failure:
                 state = f"{failure.message.partition(' Its last output:')[0]} {failure.next_step}"
-            about = f"Unavailable: {state} Call this to try again, and to list its tools."
+            about = f"Unavailable: call this to try again. {state}"
         yield self._lister("tools.list", about, hosts, lambda _: requests.survey(link))
         for each in listing.definitions if listing else ():
             yield self._rated(each, ratings, hosts)
