@@ -230,6 +230,7 @@ def test_any_json_value_arrives_as_it_is(home, saved):
         ("a.yaml", "# nothing\n", 1, "empty"),
         ("a.yaml", "steps: []", 1, "1 to 500"),
         ("a.yaml", "steps:\n\t- shell: ls", 2, "spaces, not tabs"),
+        ("a.yaml", "- id:\xa0a\n  shell: ls", 2, "Line 1 has a no-break space"),
         ("a.yaml", "- shell: ls\n- shell: echo a: b", 2, "in quotes"),
         ("a.yaml", "- shell: 'ls\n- shell: ls\n", 1, "not valid YAML"),
         ("a.yaml", "- tool: echo\n  arguments: {a: ${{ steps.a }}}", 2, "needs quotes"),

@@ -133,6 +133,9 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> Unreadable:
     row = "".join(text.split("\n")[line - 1 : line])
     if "\t" in row:
         hint = " Indent with spaces, not tabs."
+    elif (odd := text.find("\xa0")) >= 0:
+        number = text.count("\n", 0, odd) + 1
+        hint = f" Line {number} has a no-break space, which YAML does not take for a space."
     elif "${{" in row and re.search(r":\s+[\[{]", row):
         hint = " Inside [ ] or { }, a reference needs quotes."
     else:
