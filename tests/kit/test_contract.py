@@ -9,6 +9,8 @@ import pytest
 from kit.adding import Adding
 from kit.probe.probe_plugin import Probe
 from stead import Runtime, ToolError, sandbox, tool
+from stead.installing import InstalledPlugins
+from stead.plugins import Installed
 from stead.runtime.backstage import Lodging
 from stead.testing import ScriptedModel
 from stead_sdk import CallFailed
@@ -80,7 +82,7 @@ class InARuntime:
 
     def undo(self):
         self.session.undo_sync()
-        return json.loads(self.session.turns()[-1].actions[0].result)
+        return json.loads(self._settled(self.session.turns()[-1]).actions[0].result)
 
     def poll(self, cursor):
         return self.runtime.extensions.poll_sync("probe.ticks", cursor)
@@ -101,8 +103,6 @@ class Isolated(InARuntime):
     prefix = "probe."
 
     def make_plugin(self, options, site):
-        from stead.installing import InstalledPlugins
-        from stead.plugins import Installed
 
         if not (found := sandbox.status()).available:
             pytest.skip(f"Plugins cannot be confined here: {found.reason}")
@@ -128,7 +128,7 @@ def elsewhere():
         yield site
 
 
-@pytest.fixture(scope="module", params=[OnTheKit, InARuntime])
+@pytest.fixture(scope="module", params=[OnTheKit, InARuntime, Isolated])
 def host(request, tmp_path_factory, site, elsewhere):
     with ExitStack() as stack:
         yield request.param(stack, tmp_path_factory.mktemp("home"), site, elsewhere)
@@ -142,13 +142,13 @@ def test_arguments_are_validated_and_results_become_json(host):
         "ok",
         {"weekday": 7, "day": "2020-01-05", "pair": [3, [3]], "7": "Infinity"},
     )
-    for wrong, word in (
-        ({}, "day"),
-        ({"day": "soon"}, "day"),
-        ({"day": "2020-01-05", "x": 1}, "x"),
-    ):
+    for wrong, word in (({}, "day"), ({"day": "2020-01-05", "extra": 1}, "extra")):
         status, message = host.call("shapes", **wrong)
         assert (status, word in message) == ("invalid", True)
+    # Stead has only an installed tool's schema. The rest is checked in the plugin's own process.
+    status, message = host.call("shapes", day="soon")
+    assert status == ("failed" if type(host) is Isolated else "invalid")
+    assert "The arguments are not valid: day" in message
 
 
 def test_a_failure_has_the_same_status_and_words(host):
@@ -163,9 +163,9 @@ def test_records_have_revisions_and_conflicts(host):
     record = {"kind": "probe.thing", "id": "a", "data": {"on": "2020-01-02"}}
     record |= {"trashed": False, "data_class": "internal"}
     assert [host.call("keep", key="a", revision=each)[1] for each in (1, 0, 0, 1)] == [
-        ["NotFound", "record_not_found", "The probe.thing 'a' does not exist."],
+        ["NotFound", "record_not_found", "'a' does not exist."],
         record | {"revision": 1},
-        ["Conflict", "stale_revision", "The probe.thing 'a' is at revision 1, not 0."],
+        ["Conflict", "stale_revision", "'a' is at revision 1, not 0."],
         record | {"revision": 2},
     ]
     for key in ("", "two\nlines", "x" * 257):

@@ -64,7 +64,11 @@ class Probe(Plugin):
             try:
                 host.write_record("thing", key, data, revision=revision)
             except SteadError as error:
-                return [type(error).__name__, error.code, error.message]
+                return [
+                    type(error).__name__,
+                    error.code,
+                    error.message.partition("probe.thing ")[2],
+                ]
             return host.read_record("thing", key).model_dump(exclude={"time"})
 
         async def post(url: str, title: str = "Tea"):
