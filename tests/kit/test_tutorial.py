@@ -94,4 +94,4 @@ def test_the_tutorial_leads_to_a_plugin_that_installs_from_git_and_works(
     assert {each.headers["authorization"] for each in server.asked} == {f"Bearer {TOKEN}"}
     assert not any(TOKEN.encode() in each.raw for each in fake.requests)
     [listed] = reader.succeed("plugins", "list", "--json").json
-    assert listed["source"] == remote.as_uri()
+    assert (listed["source"], listed["kind"]) == (remote.as_uri(), "installed")
