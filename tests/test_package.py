@@ -38,8 +38,10 @@ def test_the_installed_command_does_a_task_outside_the_checkout(tmp_path):
 def test_all_five_packages_import_without_doing_work_or_loading_heavy_libraries(tmp_path):
     program = """
 import sys, threading, stead, stead_frontends, stead_memory, stead_sdk, stead_studio
+import stead.browser, stead.code, stead.mcp, stead.plugins, stead.skills, stead.web
 heavy = {"genai_prices", "huggingface_hub", "jsonschema", "numpy", "typer", "xllamacpp"}
 heavy |= {"dotenv", "keyring", "opentelemetry", "tree_sitter", "onnxruntime", "yaml"}
+heavy |= {"ddgs", "mcp", "playwright", "pypdfium2", "trafilatura"}
 print(sorted(heavy & set(sys.modules)), threading.active_count())
 """
     environ = os.environ | {"STEAD_HOME": str(tmp_path / "home")}
@@ -83,6 +85,16 @@ def test_the_lock_file_satisfies_every_dependency():
         "stead.projects",
         "stead.remote",
         "stead.sandbox",
+        "stead_sdk.testing",
+        "stead.installing",
+        "stead.plugins.extensions",
+        "stead.scaffolding",
+        "stead.skills",
+        "stead.mcp",
+        "stead.code",
+        "stead.dependencies",
+        "stead.web",
+        "stead.browser",
     ],
 )
 def test_every_public_name_exists_and_is_documented(name):
