@@ -1,10 +1,13 @@
 import json
+from datetime import UTC, datetime
 
 import pytest
 
 from stead import Runtime
 from stead.models.local import Local
 from stead.testing import ScriptedModel
+from stead_memory import Memory, Reflection, allowance, upkeep
+from support.fake_providers import Say
 from support.indexes import serving_index
 from support.kit import approve_all, wait_until
 
@@ -45,6 +48,21 @@ def test_a_file_runs_with_no_model_waits_and_carries_on(inline, work, ask_to_dep
     assert done.err.count("not repeated") == 2
     assert inline("scripts", "remove", "size").code == 0
     assert inline("scripts", "show", "size").code == 1
+
+
+def test_reflection_that_is_due_does_not_call_a_model_during_a_file(
+    inline, work, fake, monkeypatch
+):
+    fake.will(Say(text="Noted."))
+    with Runtime(plugins=[Memory(reflection=Reflection(idle=0.01))]) as runtime:
+        runtime.session().run_sync("I live in Oslo.")
+    monkeypatch.setattr(upkeep, "POLL", 0.01)
+    # As if a step had been running for longer than the time after which a user counts as idle.
+    for owner, name in ((upkeep.Upkeep, "_quiet_from"), (allowance.Purse, "next_idle_run")):
+        monkeypatch.setattr(owner, name, lambda *_: datetime(2000, 1, 1, tzinfo=UTC))
+    (work / "steps.yaml").write_text("- shell: sleep 0.5")
+    assert inline("script", "steps.yaml").code == 0
+    assert len(fake.requests) == 1
 
 
 def test_the_command_stays_for_a_script_that_waits_and_fails_if_that_does(

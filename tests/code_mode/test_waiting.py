@@ -1,6 +1,7 @@
 import signal
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -100,6 +101,18 @@ def test_cancelling_kills_the_kernel_and_withdraws_its_request(coder, sent):
     assert gone(process)
     assert (sent, runtime.inbox.list()) == ([], [])
     assert "variables from before are gone" in failure(session, "x")
+
+
+def test_leaving_a_turn_kills_a_kernel_that_is_busy(coder):
+    code = "tools.add(1, 1)\nwhile True: pass"
+    session = coder([call("run_code", code=code)]).session()
+    process = ran(session, PROCESS)
+    with closing(session.stream_sync("Spin.")) as updates:
+        next(each for each in updates if each.kind == "tool_finished")
+    assert gone(process)
+    turn = session.turns()[-1]
+    assert (turn.status, turn.pending) == ("cancelled", ())
+    assert "variables" in turn.actions[0].result
 
 
 def test_a_script_cannot_get_round_an_unknown_outcome_by_trying_again(coder):

@@ -59,7 +59,7 @@ class ScriptFile:
             request_id = new_id("run")[:16] if session is None else f"file_{_digest(place)}"
         self.request_id = request_id
         check_text(check_name(self.request_id, "A request id"), "The request id", MAX_REQUEST_ID)
-        self.session = session_for(self.request_id, owner) if session is None else session
+        self.session = _session_for(self.request_id, owner) if session is None else session
 
     async def check(self) -> list[Fault]:
         """Find all that is wrong with the file, by line. Nothing runs, and nothing is stored."""
@@ -140,7 +140,7 @@ class ScriptFile:
         return tools
 
 
-def session_for(request_id: str, owner: str | None = None) -> str:
+def _session_for(request_id: str, owner: str | None) -> str:
     """Request ids are per session, so a repeat has to find the same one."""
     return "script_" + _digest(f"{owner or ''}\n{request_id}")
 

@@ -6,16 +6,15 @@ from collections.abc import Iterator
 import attrs
 from rich.text import Text
 
-from stead import InboxItem, InvalidInput, Runtime, SteadError
+from stead import Config, InboxItem, InvalidInput, Plugin, Runtime, SteadError
 from stead.code import Fault, ScriptFile, ScriptRun, StepResult
-from stead.code.files import session_for
 from stead.code.steps.references import as_text
 from stead_frontends.cli import cards, items, outcomes, prompts
 from stead_frontends.cli.faults import describe, interruptible
-from stead_frontends.cli.opening import resolved
+from stead_frontends.cli.opening import extensions, open_runtime, place_of, resolved
 from stead_frontends.cli.options import Exit, Setup
 from stead_frontends.cli.screen import Screen
-from stead_frontends.cli.tasks import prepared
+from stead_frontends.cli.tasks import _check_workspace
 from stead_frontends.cli.text import count, line, visible
 from stead_frontends.cli.turns import ENDED, POLL
 
@@ -30,10 +29,10 @@ def run(
     if retry and given is None and request_id is None:
         message, next_step = "--retry needs a run to carry on.", "Add its --request-id."
         raise InvalidInput(message, code="usage", next_step=next_step)
-    if given is None and request_id is not None:
-        setup = attrs.evolve(setup, name=session_for(request_id))
-    with prepared(screen, setup) as runtime:
+    with _open(screen, setup.workspace) as runtime:
         script = ScriptFile(runtime, resolved(file), session=given, request_id=request_id)
+        for info in runtime.sessions(name=script.session) if setup.workspace else ():
+            _check_workspace(screen, info, str(setup.workspace))
         if (faults := script.check_sync()) or check:
             return _report_check(screen, file, faults)
         screen.note(f"Session {script.session} · request {script.request_id} · no model")
@@ -48,6 +47,20 @@ def run(
     if ended.status == "completed":
         return Exit.DONE
     return Exit.FAILED if ended.status in ENDED else Exit.WAITING
+
+
+def _open(screen: Screen, workspace: str | None) -> Runtime:
+    """Open the assistant's runtime, but for idle reflection, which would call a model."""
+    options, more = screen.options, list[Plugin]()
+    if options.app is None:
+        settings = Config(*place_of(options)).list()
+        if settings["memory"]:
+            from stead_memory import Memory
+
+            more.append(Memory(reflection=False))
+        more += extensions(settings)
+        workspace = "." if workspace is None else workspace
+    return open_runtime(options, workspace=workspace, more=more)
 
 
 @attrs.define
