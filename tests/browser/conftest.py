@@ -1,5 +1,7 @@
 """One Chromium and one site for most of these tests."""
 
+from functools import partial
+
 import pytest
 
 from browser.pages import User, serving
@@ -22,11 +24,14 @@ def names():
 
 @pytest.fixture(scope="package")
 def plugin(site, names):
-    def make(**options):
-        allow = [f"127.0.0.1:{site.port}"]
-        return Browser(allow=allow, resolver=lambda name: names.get(name, []), **options)
+    asked = set()
 
-    return make
+    def resolve(name):
+        asked.add(name)
+        return names.get(name, [])
+
+    yield partial(Browser, allow=[f"127.0.0.1:{site.port}"], resolver=resolve)
+    assert all(name.endswith(".test") for name in asked), f"Chromium called home: {asked}"
 
 
 @pytest.fixture(scope="package")

@@ -107,7 +107,7 @@ from stead.browser import Browser
 from stead.testing import ScriptedModel
 Config().set("browser_path", {str(chromium.path)!r})
 Config().set("web_allow", ["localhost:{site.port}"])
-session = Runtime(ScriptedModel(), plugins=[Browser()]).session()
+session = Runtime(ScriptedModel(), plugins=[Browser(resolver=lambda name: [])]).session()
 assert "playwright" not in sys.modules
 print(session.call_sync("browser.open", {{"url": sys.argv[1]}}).text, flush=True)
 os.kill(os.getpid(), 9)

@@ -41,6 +41,11 @@ def test_a_download_is_evidence_and_saving_it_can_be_undone(shared, users, site)
     assert saved.read_text() == "Mine"
 
 
+def test_opening_a_pdf_downloads_it(user, site):
+    url = site.page("/bill.pdf", b"%PDF-1.4\n%%EOF", content_type="application/pdf")
+    user.until("Downloaded bill.pdf", user.do("open", url=url))
+
+
 def test_a_download_without_end_is_stopped(user, site):
     url = attachment(site, "/endless", lambda _: iter(lambda: b"x" * 200_000, None))
     told = user.until("over the limit of 20,000,000 bytes", user.do("open", url=url))

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
@@ -15,6 +16,7 @@ from stead.browser.windows import Interrupted
 from stead_sdk import Footprint, ToolError
 
 READY_SECONDS = 5
+AT_ONCE_SECONDS = 0.5
 
 
 async def judge(visit: Visit, ref: str, verb: str) -> Footprint:
@@ -116,6 +118,7 @@ async def _reachable(visit: Visit, ref: str) -> Target:
     """Find out by hovering whether a click can land, while that can still be told apart."""
     target = await find_target(visit, ref)
     await _require(visit, target, target.handle.is_enabled(), "is disabled")
+    began = time.monotonic()
     try:
         patience = min(READY_SECONDS, visit.engine.timeout) * 1000
         await visit.window.unblocked(target.handle.hover(timeout=patience))
@@ -124,7 +127,8 @@ async def _reachable(visit: Visit, ref: str) -> Target:
         fault = "is covered, moving or out of sight" if covered else "has gone"
         message = f"Nothing was done: {target.label} {fault}. Take a snapshot."
         raise ToolError(message, code="unfit_element") from None
-    return target
+    # Hovering itself changes many pages, so look again only if there was a wait for the element.
+    return target if time.monotonic() - began < AT_ONCE_SECONDS else await find_target(visit, ref)
 
 
 async def _require(visit: Visit, target: Target, asking: Awaitable[bool], fault: str) -> None:

@@ -39,6 +39,8 @@ QUIET = (
     "--disable-sync",
     "--disable-quic",
     "--no-pings",
+    # Otherwise each form's shape is sent to Google. A value that is no URL turns that off.
+    "--autofill-server-url=none",
 )
 _PASSED_ON = re.compile(
     r"PATH|HOME|USER|LANG|LANGUAGE|LC_\w+|TZ|TMPDIR|TEMP|TMP|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY"

@@ -39,7 +39,7 @@ class Downloads:
         """Wait for a download, and move it from the disk into memory."""
         name = download.suggested_filename
         held = sum(len(content) for _, content in self._arrived)
-        crowded = len(self.running) >= MAX_AT_ONCE or len(self._arrived) + MAX_AT_ONCE > MAX_KEPT
+        crowded = len(self.running) >= MAX_AT_ONCE or len(self._arrived) + MAX_AT_ONCE >= MAX_KEPT
         if crowded or held >= MAX_HELD:
             self._note("A download was dropped, as the page started too many.")
             await _discard(download)
@@ -47,27 +47,27 @@ class Downloads:
         self.running.add(task := asyncio.create_task(self._receive(download, name)))
         task.add_done_callback(self.running.discard)
 
-    def report(self) -> list[File]:
-        """Hand over what has arrived. The window's secrets must be up to date."""
-        files, arrived, self._arrived = [], self._arrived, []
+    def report(self) -> tuple[list[File], list[str]]:
+        """Hand over what has arrived, and words on it. The window's secrets must be up to date."""
+        files, lines, arrived, self._arrived = [], [], self._arrived, []
         for given, content in arrived:
             name = safe_name(self._secrecy.clean(given))
             if (cleaned := self._clean(content)) is None:
-                self._note(f"The download {name} was dropped, as it holds a cookie or password.")
+                lines.append(f"The download {name} was dropped, as it holds a cookie or password.")
                 continue
             files.append(file := File(name=name, content=cleaned))
             self._kept[ref := self._new_ref()] = file
             digest = hashlib.sha256(cleaned).hexdigest()
             altered = " A cookie or password in it was redacted." if cleaned != content else ""
-            self._note(
+            lines.append(
                 f"Downloaded {name} [ref={ref}], {len(cleaned):,} bytes, sha256 {digest}.{altered} "
                 "browser.save_download puts it in the workspace."
             )
         while len(self._kept) > MAX_KEPT or _size(self._kept) > MAX_HELD:
             del self._kept[next(iter(self._kept))]
         if self.running:
-            self._note("A download is still running. browser.wait waits for it.")
-        return files
+            lines.append("A download is still running. browser.wait waits for it.")
+        return files, lines
 
     def get(self, ref: str) -> File:
         """Find a download that is still held."""

@@ -34,7 +34,7 @@ async def open_page(visit: Visit, url: str, saved: Saved | None, new_tab: bool) 
     page = await identity.context.new_page() if fresh else window.current.page
     window.select(tab := visit.focus(next(each for each in window.tabs if each.page is page)))
     try:
-        await _go(visit, page, url)
+        await _go(visit, tab, url)
     except Error as error:
         if fresh and not isinstance(error, PageTimeout):
             await window.discard(tab)
@@ -113,8 +113,8 @@ async def get_download(visit: Visit, ref: str) -> File:
     return visit.window.downloads.get(ref)
 
 
-async def _go(visit: Visit, page: Page, url: str) -> None:
-    started = asyncio.Event()
+async def _go(visit: Visit, tab: Tab, url: str) -> None:
+    page, started = tab.page, asyncio.Event()
 
     def download(_: object) -> None:
         started.set()
@@ -122,6 +122,9 @@ async def _go(visit: Visit, page: Page, url: str) -> None:
     page.on("download", download)
     try:
         await visit.window.unblocked(page.goto(url, wait_until="domcontentloaded"))
+        if tab.is_pdf:  # Chromium's viewer shows nothing in a snapshot.
+            await asyncio.wait_for(page.evaluate(_SAVE), visit.engine.timeout)
+            await asyncio.wait_for(started.wait(), visit.engine.timeout)
     except Interrupted:
         return
     except Error as error:
@@ -197,6 +200,7 @@ def _numbered(visit: Visit, number: int) -> Tab:
     raise ToolError(f"There is no tab {number}. browser.tabs lists them.", code="no_tab")
 
 
+_SAVE = "Object.assign(document.createElement('a'), {href: location.href, download: ''}).click()"
 _SCROLL = """direction => {
     let box = document.elementFromPoint(innerWidth / 2, innerHeight / 2);
     const scrolls = each => each.scrollHeight > each.clientHeight

@@ -34,6 +34,7 @@ class Tab:
     _new_ref: Callable[[], str]
     status: int | None = None
     """Of the response that gave the page."""
+    is_pdf: bool = False
     crashed: bool = False
     refs: dict[str, Element] = attrs.Factory(dict)
     shown: str | None = None
@@ -71,7 +72,8 @@ class Tab:
             text = f"{text[:MAX_SNAPSHOT]}\n[Cut at the limit of {MAX_SNAPSHOT:,} characters.]"
         before, self.shown = self.shown, text
         told = text if whole or before is None else outline.changes(before, text)
-        return told or "The page is empty."
+        empty = "It is a PDF, which browser.open downloads." if self.is_pdf else "It is empty."
+        return told if text else empty
 
     async def _tree(self) -> Nodes:
         """Playwright waits for every frame until its timeout, and then leaves out the late ones."""

@@ -75,9 +75,9 @@ class Visit:
 
     def told(self, done: str, page: str = "", *more: File) -> Report:
         """Put a result together, with the notes and downloads that are waiting."""
-        files = (*more, *self.window.downloads.report())
-        parts = (self.window.secrecy.clean(done), *self.window.take_notes(), page)
-        text = "\n".join(filter(None, parts))
+        downloads, lines = self.window.downloads.report()
+        parts = (self.window.secrecy.clean(done), *lines, *self.window.take_notes(), page)
+        text, files = "\n".join(filter(None, parts)), (*more, *downloads)
         return WithFiles(text=text, files=files) if files else text
 
     def heading(self, tab: Tab) -> str:

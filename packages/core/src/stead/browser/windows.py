@@ -24,6 +24,7 @@ from stead_sdk import ToolError
 MAX_TABS = 10
 MAX_NOTES = 20
 MAX_PINS = 1000
+PDF = "application/pdf"
 NO_PAGE = (
     "No page is open in this session. The browser closes when it is idle, and when Stead's "
     "process ends. Use browser.open."
@@ -78,7 +79,7 @@ class Window:
 
     def note(self, text: str) -> None:
         """Keep something to tell with the next result."""
-        if len(self.notes) < MAX_NOTES or text.startswith("Downloaded"):
+        if len(self.notes) < MAX_NOTES:
             self.notes[text] = None
 
     def take_notes(self) -> list[str]:
@@ -188,6 +189,7 @@ class Window:
             with suppress(Error):  # A pop-up's first request has no frame yet.
                 for tab in (each for each in self.tabs if each.page.main_frame is response.frame):
                     tab.status = response.status
+                    tab.is_pdf = response.headers.get("content-type", "").startswith(PDF)
 
     def _ended(self, request: Request) -> None:
         if request in self.loading:
