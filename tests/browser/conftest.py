@@ -62,5 +62,12 @@ def users(shared, site):
 
 
 @pytest.fixture
-def user(users):
+def fresh(users):
     return users()
+
+
+@pytest.fixture
+def user(shared, site):
+    """The same session in every test, since a new one costs Chromium half a second."""
+    site.asked.clear()
+    return User(shared, shared.session("usual"))

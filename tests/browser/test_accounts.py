@@ -45,11 +45,12 @@ def file(tmp_path):
         TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
         TEXT.replace("\n", "\r").encode("utf-16"),
         TEXT.replace("\t", "    ").encode(),
+        TEXT.replace("\t", " \t ").encode(),
         TEXT.replace("\t0\t", "\t\t").replace("2000000000", "2000000000000").encode(),
         json.dumps({"cookies": [SID | {"expires": 2e9}, EMPTY | {"expires": -1}]}).encode(),
         json.dumps([SID | {"expirationDate": 2e9, "sameSite": None}, EMPTY]).encode("utf-16"),
     ],
-    ids=["clean", "windows", "utf-16", "spaces", "expiries", "playwright", "extension"],
+    ids=["clean", "windows", "utf-16", "spaces", "padded", "expiries", "playwright", "extension"],
 )
 def test_cookies_are_the_same_however_they_were_saved(saved, file, content):
     file.write_bytes(content)

@@ -15,7 +15,7 @@ SHOP = """<form method=post action=/bought><p id=price>10 euros</p>
 <button id=buy>Buy</button></form>"""
 
 
-def test_a_model_fills_in_a_form_and_each_input_asks(shared, user, site):
+def test_a_model_fills_in_a_form_and_each_input_asks(shared, fresh, site):
     url = site.page("/shop", SHOP)
     site.page("/bought", "<h1>Order 17</h1>")
 
@@ -37,42 +37,42 @@ def test_a_model_fills_in_a_form_and_each_input_asks(shared, user, site):
         assert last.origin.untrusted
         return last.text
 
-    user.session.set_model(model := ScriptedModel(script))
-    turn = user.session.run_sync(f"Buy it for Ann at {url}")
+    fresh.session.set_model(model := ScriptedModel(script))
+    turn = fresh.session.run_sync(f"Buy it for Ann at {url}")
     typing, item = turn.pending
     assert (typing.tool, typing.arguments["text"]) == ("browser.type", "Ann")
     shared.inbox.approve(typing.id, revision=typing.revision)
-    turn = user.session.resume_sync()
+    turn = fresh.session.resume_sync()
     assert [each.id for each in turn.pending] == [item.id]
     assert (item.effect, item.destinations) == ("irreversible", (site.url(),))
     assert f'Click the button "Buy" on {site.url()}.' in item.reason
     assert f"Its form goes to {site.url('/bought')} by POST." in item.reason
     assert not site.got("/bought")
 
-    assert "Order 17" in user.approve(turn).text
+    assert "Order 17" in fresh.approve(turn).text
     (sent,) = site.got("/bought")
     assert parse_qs(sent.body) == {"to": ["ann"], "name": ["Ann"]}
     assert not any(each.name.startswith("browser.") for each in model.requests[0].tools)
 
 
-def test_a_grant_covers_one_site(user, site):
+def test_a_grant_covers_one_site(fresh, site):
     other = site.url(host="other.test")
     site.page("/widget", "<button>Framed</button>")
     html = f"""<button>Here</button><form action={other}/x><button>Away</button></form>
     <iframe src={other}/widget></iframe>"""
-    page = user.until("Framed", user.do("open", url=site.page("/sites", html)))
+    page = fresh.until("Framed", fresh.do("open", url=site.page("/sites", html)))
     scope = {"tool": "browser.*", "host": f"shop.test:{site.port}"}
-    user.approve(user.ask("click", ref=ref(page, "Here")), grant="session", scope=scope)
+    fresh.approve(fresh.ask("click", ref=ref(page, "Here")), grant="session", scope=scope)
 
-    assert user.ask("click", ref=ref(page, "Here")).status == "completed"
+    assert fresh.ask("click", ref=ref(page, "Here")).status == "completed"
     for tool, arguments in (
         ("click", {"ref": ref(page, "Away")}),
         ("click", {"ref": ref(page, "Framed")}),
         ("open", {"url": other}),
     ):
-        (item,) = user.ask(tool, **arguments).pending
+        (item,) = fresh.ask(tool, **arguments).pending
         assert other in item.destinations
-        user.session.cancel()
+        fresh.session.cancel()
 
 
 @pytest.mark.parametrize(
@@ -90,11 +90,11 @@ def test_an_approval_does_not_outlast_a_change_of_the_page(user, site, script):
     assert not site.got("/bought")
 
 
-def test_an_approval_does_not_outlast_the_process(shared, user, site, plugin):
-    page = user.do("open", url=site.page("/shop", SHOP))
-    waiting = user.ask("click", ref=ref(page, "Buy"))
+def test_an_approval_does_not_outlast_the_process(shared, fresh, site, plugin):
+    page = fresh.do("open", url=site.page("/shop", SHOP))
+    waiting = fresh.ask("click", ref=ref(page, "Buy"))
     with Runtime(ScriptedModel(), plugins=[plugin()], home=shared.home) as later:
-        (action,) = User(later, later.session(user.session.name)).approve(waiting).actions
+        (action,) = User(later, later.session(fresh.session.name)).approve(waiting).actions
     assert action.status == "failed"
     assert "Nothing was done. No page is open" in action.result
     assert not site.got("/bought")

@@ -52,31 +52,31 @@ def impatient(shared, monkeypatch):
     def shorten():
         (host,) = (each for each in shared._services.plugins.hosts if each.name == "browser")
         engine = host.catalogs[0].__self__._driver._engine
-        monkeypatch.setattr(engine, "timeout", 1.5)
+        monkeypatch.setattr(engine, "timeout", 2)
 
     return shorten
 
 
-def test_a_click_whose_answer_never_comes_goes_to_review(user, site, impatient):
+def test_a_click_whose_answer_never_comes_goes_to_review(fresh, site, impatient):
     site.page("/slow", lambda _: str(site.over.wait(60)))
     html = "<form method=post action=/slow><button>Pay</button></form>"
-    waiting = user.ask("click", ref=ref(user.do("open", url=site.page("/pay", html)), "Pay"))
+    waiting = fresh.ask("click", ref=ref(fresh.do("open", url=site.page("/pay", html)), "Pay"))
     impatient()
-    turn = user.approve(waiting)
+    turn = fresh.approve(waiting)
     assert turn.status == "needs_review"
     assert "It was sent to the page" in turn.pending[0].reason
     assert len(site.got("/slow")) == 1
 
 
-def test_a_page_that_hangs_is_closed_and_the_rest_goes_on(user, site, impatient):
+def test_a_page_that_hangs_is_closed_and_the_rest_goes_on(fresh, site, impatient):
     cued, change = changing(site, "done(); setTimeout(() => { while (true); })")
-    user.do("open", url=site.page("/fine", "Fine"))
+    fresh.do("open", url=site.page("/fine", "Fine"))
     site.page("/spin", cued)
-    user.do("open", url=site.url("/spin", "other.test"), new_tab=True)
+    fresh.do("open", url=site.url("/spin", "other.test"), new_tab=True)
     change()
     impatient()
-    assert "Tab 2 did not respond" in user.fail("wait", text="never")
-    assert "Tab 2" not in user.do("tabs")
+    assert "Tab 2 did not respond" in fresh.fail("wait", text="never")
+    assert "Tab 2" not in fresh.do("tabs")
 
 
 def test_chromium_restarts_after_a_crash_and_ends_with_the_runtime(boot, plugin, site, chromium):

@@ -20,8 +20,8 @@ def attachment(site, path, body, name="report.bin"):
     return site.page(path, body, content_disposition=disposition, content_type="application/x-test")
 
 
-def test_a_download_is_evidence_and_saving_it_can_be_undone(shared, users, site):
-    user, other = users(), users()
+def test_a_download_is_evidence_and_saving_it_can_be_undone(shared, fresh, user, site):
+    user, other = fresh, user
     attachment(site, "/report", REPORT, "../../.bashrc")
     page = user.do("open", url=site.page("/files", "<a href=/report>Report</a>"))
     told = user.until("Downloaded", user.do("click", ref=ref(page, "Report")))

@@ -31,6 +31,7 @@ def test_a_redirect_and_tls_are_guarded_too(user, site, closed):
     away = site.page("/away", status=302, location=closed.url("/", "127.0.0.1"))
     assert f"127.0.0.1:{closed.port} is refused" in user.fail("open", url=away)
     assert "is refused" in user.fail("open", url=f"https://localhost:{closed.port}/")
+    assert "ERR_SSL" in user.fail("open", url=f"https://shop.test:{site.port}/")
     assert "No address was found" in user.fail("open", url=site.url("/", "absent.test"))
 
 
@@ -58,7 +59,6 @@ def test_nothing_that_a_page_starts_goes_round_the_guard(user, site, closed):
     for port in (site.port, closed.port):
         site.page("/ways", reaching(f"127.0.0.1:{port}"))
         told = user.until("All ended", user.do("open", url=site.url("/ways", "localhost")))
-        user.do("close")
     assert f"127.0.0.1:{closed.port} is refused" in told
     # The allowed server shows that each of these ways does lead somewhere.
     ways = {"/image", "/frame", "/fetch", "/socket", "/worker", "/service"}

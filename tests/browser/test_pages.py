@@ -4,6 +4,7 @@ import re
 from urllib.parse import parse_qs
 
 from browser.pages import changing, needs_chromium, ref
+from stead.testing import ScriptedModel, call
 
 pytestmark = needs_chromium
 
@@ -14,27 +15,27 @@ FORM = """<title>Order</title><h1>Order</h1><form method=post action=/ordered>
 <button disabled>Later</button></form>"""
 
 
-def test_a_form_is_filled_in_and_sent(user, site):
+def test_a_form_is_filled_in_and_sent(fresh, site):
     site.page("/ordered", "<h1>Thank you</h1>")
-    page = user.do("open", url=site.page("/form", FORM))
+    page = fresh.do("open", url=site.page("/form", FORM))
     assert "Title: Order" in page
     name, size, day = (ref(page, each) for each in ('"Name"', '"Size"', '"Day"'))
 
-    assert "Zoë 李" in user.do("type", ref=name, text="Zoë 李")
-    assert "such as 2030-01-31" in user.fail("type", ref=day, text="31/01/2030")
-    assert "takes no text" in user.fail("type", ref=ref(page, "heading"), text="x")
-    assert 'no option "Huge"' in user.fail("select", ref=size, options=["Huge"])
-    assert "is disabled" in user.fail("click", ref=ref(page, '"Later"'))
-    user.do("select", ref=size, options=["Large"])
-    assert "[checked]" in user.do("check", ref=ref(page, "checkbox"))
-    assert "already checked" in user.do("check", ref=ref(page, "checkbox"))
+    assert "Zoë 李" in fresh.do("type", ref=name, text="Zoë 李")
+    assert "such as 2030-01-31" in fresh.fail("type", ref=day, text="31/01/2030")
+    assert "takes no text" in fresh.fail("type", ref=ref(page, "heading"), text="x")
+    assert 'no option "Huge"' in fresh.fail("select", ref=size, options=["Huge"])
+    assert "is disabled" in fresh.fail("click", ref=ref(page, '"Later"'))
+    fresh.do("select", ref=size, options=["Large"])
+    assert "[checked]" in fresh.do("check", ref=ref(page, "checkbox"))
+    assert "already checked" in fresh.do("check", ref=ref(page, "checkbox"))
     assert not site.got("/ordered")
 
-    assert "Thank you" in user.do("press", ref=name, key="Enter")
+    assert "Thank you" in fresh.do("press", ref=name, key="Enter")
     (sent,) = site.got("/ordered")
     assert parse_qs(sent.body) == {"name": ["Zoë 李"], "size": ["l"], "gift": ["on"]}
-    assert 'button "Place order"' in user.do("back")
-    assert "no page to go back to" in user.fail("back")
+    assert 'button "Place order"' in fresh.do("back")
+    assert "no page to go back to" in fresh.fail("back")
 
 
 def test_a_ref_never_reaches_another_element(user, site):
@@ -51,8 +52,8 @@ def test_a_ref_never_reaches_another_element(user, site):
     assert not site.got("/deleted")
 
 
-def test_refs_end_with_their_page_and_their_session(users, site):
-    url, ann, bob = site.page("/one", "<button>Go</button>"), users(), users()
+def test_refs_end_with_their_page_and_their_session(user, fresh, site):
+    url, ann, bob = site.page("/one", "<button>Go</button>"), user, fresh
     first = ref(ann.do("open", url=url), "Go")
     assert ref(ann.do("snapshot"), "Go") == first
     bob.do("open", url=url)
@@ -82,27 +83,27 @@ def test_scrolling_and_hovering_bring_more_in_sight(user, site):
     user.until("The end", user.do("scroll", to="bottom"))
 
 
-def test_a_pop_up_becomes_the_current_tab(user, site):
+def test_a_pop_up_becomes_the_current_tab(fresh, site):
     site.page("/popup", "<title>Pop</title><button onclick='window.close()'>Done</button>")
-    page = user.do("open", url=site.page("/opener", "<a href=/popup target=_blank>Show</a>"))
-    popup = user.until("Done", user.do("click", ref=ref(page, "Show")))
-    assert re.fullmatch(r"Tab 1 .*/opener\nTab 2 .*/popup \(current\)", user.do("tabs"))
-    assert "Show" in user.do("switch_tab", tab=1)
-    user.until("/opener", user.do("click", ref=ref(popup, 'button "Done"')))
-    assert "HTTP 404" in user.do("open", url=site.page("/gone", "No", 404), new_tab=True)
-    assert "/opener" in user.do("close_tab", tab=3)
-    assert "There is no tab 3" in user.fail("switch_tab", tab=3)
-    user.do("close")
-    assert "No page is open" in user.fail("snapshot")
+    page = fresh.do("open", url=site.page("/opener", "<a href=/popup target=_blank>Show</a>"))
+    popup = fresh.until("Done", fresh.do("click", ref=ref(page, "Show")))
+    assert re.fullmatch(r"Tab 1 .*/opener\nTab 2 .*/popup \(current\)", fresh.do("tabs"))
+    assert "Show" in fresh.do("switch_tab", tab=1)
+    fresh.until("/opener", fresh.do("click", ref=ref(popup, 'button "Done"')))
+    assert "HTTP 404" in fresh.do("open", url=site.page("/gone", "No", 404), new_tab=True)
+    assert "/opener" in fresh.do("close_tab", tab=3)
+    assert "There is no tab 3" in fresh.fail("switch_tab", tab=3)
+    fresh.do("close")
+    assert "No page is open" in fresh.fail("snapshot")
 
 
-def test_pop_ups_past_the_limit_are_closed(user, site, monkeypatch):
+def test_pop_ups_past_the_limit_are_closed(fresh, site, monkeypatch):
     for module in ("windows", "looking"):
         monkeypatch.setattr(f"stead.browser.{module}.MAX_TABS", 2)
     url = site.page("/flood", "<script>for (let n = 0; n < 3; n++) open('about:blank')</script>")
-    user.until("A pop-up was closed", user.do("open", url=url))
-    assert user.do("tabs").count("Tab ") == 2
-    assert "is the limit" in user.fail("open", url=url, new_tab=True)
+    fresh.until("A pop-up was closed", fresh.do("open", url=url))
+    assert fresh.do("tabs").count("Tab ") == 2
+    assert "is the limit" in fresh.fail("open", url=url, new_tab=True)
 
 
 def test_a_dialog_waits_for_an_approved_answer(user, site):
@@ -123,3 +124,19 @@ def test_a_snapshot_has_a_limit(user, site):
     page = user.do("open", url=site.page("/huge", f"<p>{'word ' * 50_000}</p>"))
     assert page.endswith("[Cut at the limit of 200,000 characters.]")
     assert len(page) < 201_000
+
+
+def test_the_least_recently_used_session_gives_way(user, fresh, site, monkeypatch):
+    url = site.page("/plain", "Plain")
+    user.do("open", url=url)
+    monkeypatch.setattr("stead.browser.engine.MAX_WINDOWS", 1)
+    assert "Plain" in fresh.do("open", url=url)
+    assert "No page is open" in user.fail("snapshot")
+
+
+def test_reads_of_one_batch_each_return_their_own_page(fresh, site):
+    urls = [site.page(f"/batch{n}", f"Page {n}") for n in range(2)]
+    batch = [call("call_tool", name="browser.open", arguments={"url": url}) for url in urls]
+    fresh.session.set_model(ScriptedModel([batch, "Done"]))
+    turn = fresh.session.run_sync(" ".join(urls))
+    assert [each.result[-6:] for each in turn.actions] == ["Page 0", "Page 1"]

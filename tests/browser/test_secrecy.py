@@ -51,19 +51,19 @@ def test_sessions_owners_and_accounts_share_no_cookies(shared, users, site, sign
     assert Accounts(shared.home, "other").list() == []
 
 
-def test_an_account_asks_whatever_is_granted_for_its_site(user, site, sign_in, accounts):
+def test_an_account_asks_whatever_is_granted_for_its_site(fresh, site, sign_in, accounts):
     sign_in("work")
     url, scope = site.page("/in", "<button>Go</button>"), {"host": f"shop.test:{site.port}"}
-    waiting = user.ask("open", url=url, account="work")
+    waiting = fresh.ask("open", url=url, account="work")
     assert "signed in with the account work" in waiting.pending[0].reason
-    page = user.approve(waiting).text
-    grant = user.runtime.grants.add(scope)
-    waiting = user.ask("click", ref=ref(page, "Go"))
-    user.runtime.grants.revoke(grant.id)
+    page = fresh.approve(waiting).text
+    grant = fresh.runtime.grants.add(scope)
+    waiting = fresh.ask("click", ref=ref(page, "Go"))
+    fresh.runtime.grants.revoke(grant.id)
     assert waiting.pending[0].destinations == (site.url(), "account:work")
 
     accounts.remove("work")
-    assert "its tabs were closed" in user.approve(waiting).actions[0].result
+    assert "its tabs were closed" in fresh.approve(waiting).actions[0].result
 
 
 def test_an_account_keeps_what_its_own_sites_renew(users, site, sign_in):
@@ -76,7 +76,7 @@ def test_an_account_keeps_what_its_own_sites_renew(users, site, sign_in):
     assert cookie_sent(second, site, "other.test", account="work") is None
 
 
-def test_no_cookie_or_password_reaches_the_model_or_the_ledger(shared, user, site, sign_in):
+def test_no_cookie_or_password_reaches_the_model_or_the_ledger(shared, fresh, site, sign_in):
     sign_in("work")
     site.page("/export", f"id,{SESSION}", content_disposition=f"attachment; filename={SESSION}.csv")
     site.page("/pin", "<input type=password value=framed-password>")
@@ -86,17 +86,17 @@ def test_no_cookie_or_password_reaches_the_model_or_the_ledger(shared, user, sit
     </table><script>
     document.cookie = 'made=' + encodeURIComponent('made in a script');
     out.append(localStorage.token, ' made in a script'); alert('{SESSION}')</script>"""
-    page = user.do("open", url=site.page("/leaky", html), account="work")
+    page = fresh.do("open", url=site.page("/leaky", html), account="work")
     assert "Yours is [REDACTED:COOKIE]" in page
     assert "[REDACTED:TOKEN] [REDACTED:COOKIE]" in page
     assert "4711" not in page.replace(str(site.port), "")
-    assert "The text is not there" in user.do("wait", text=SESSION[:9], seconds=0.1)
-    assert "was redacted" in user.until("Downloaded", user.do("click", ref=ref(page, "link")))
+    assert "The text is not there" in fresh.do("wait", text=SESSION[:9], seconds=0.1)
+    assert "was redacted" in fresh.until("Downloaded", fresh.do("click", ref=ref(page, "link")))
 
     files = (path for path in shared.home.rglob("*") if path.is_file())
     kept = [path for path in files if "blobs" in path.parts]
     stored = b"".join(path.read_bytes() for path in kept).decode("latin-1")
-    stored += "".join(each.model_dump_json() for each in shared.ledger.events(user.session.id))
+    stored += "".join(each.model_dump_json() for each in shared.ledger.events(fresh.session.id))
     assert "id,[REDACTED:COOKIE]" in stored
     assert "Yours is" in stored
     for secret in (SESSION, TOKEN, "made in a script", "horse", "framed-password"):

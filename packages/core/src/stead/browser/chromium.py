@@ -32,6 +32,33 @@ PROGRAMS = (
     r"%LocalAppData%\Google\Chrome\Application\chrome.exe",
     r"%ProgramFiles(x86)%\Microsoft\Edge\Application\msedge.exe",
 )
+_FEATURES_OFF = (
+    "AutofillServerCommunication",  # It sends the shape of every form to Google.
+    # Each context would start a process for an address bar.
+    "WebUIOmniboxAimPopup",
+    "WebUIOmniboxFullPopup",
+    "WebUIOmniboxPopup",
+    "PreloadTopChromeWebUI",
+    "SpareRendererForSitePerProcess",
+    # Chromium heeds only the last such list, so those that Playwright turns off are named again.
+    "AimEnabled",
+    "AvoidCorsURLLoaderRestartOnRedirect",
+    "AvoidUnnecessaryBeforeUnloadCheckSync",
+    "DestroyProfileOnBrowserClose",
+    "HttpsFirstBalancedModeAutoEnable",
+    "HttpsUpgrades",
+    "LensOverlay",
+    "MediaRouter",
+    "NetworkTimeServiceQuerying",
+    "OptimizationHints",
+    "PaintHolding",
+    "PreconnectToSearch",
+    "SuppressFullscreenFromUnfocusedView",
+    "TcpPortRandomizationWin",
+    "ThirdPartyStoragePartitioning",
+    "msEdgeUpdateLaunchServicesPreferredVersion",
+    "msForceBrowserSignIn",
+)
 QUIET = (
     "--disable-background-networking",
     "--disable-component-update",
@@ -39,8 +66,7 @@ QUIET = (
     "--disable-sync",
     "--disable-quic",
     "--no-pings",
-    # Otherwise each form's shape is sent to Google. A value that is no URL turns that off.
-    "--autofill-server-url=none",
+    f"--disable-features={','.join(_FEATURES_OFF)}",
 )
 _PASSED_ON = re.compile(
     r"PATH|HOME|USER|LANG|LANGUAGE|LC_\w+|TZ|TMPDIR|TEMP|TMP|DISPLAY|WAYLAND_DISPLAY|XAUTHORITY"

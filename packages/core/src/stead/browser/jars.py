@@ -14,8 +14,8 @@ LAST_EXPIRY = 253_402_300_799
 """The end of the year 9999, past which Playwright takes no cookie."""
 _SAME_SITE = {"strict": "Strict", "none": "None", "no_restriction": "None"}
 _LINE = re.compile(
-    r"(#HttpOnly_)?(\S+)\s+(TRUE|FALSE)\s+(/\S*)\s+(TRUE|FALSE)\s+(-?\d+(?:\.\d+)?)"
-    r"(?:\t| +)([^\t ]*)(?:[\t ]\s*(.*))?",
+    r"(#HttpOnly_)?(\S+)\t(TRUE|FALSE)\t(/[^\t]*)\t(TRUE|FALSE)\t(-?\d+(?:\.\d+)?|)"
+    r"\t([^\x00-\x1f]*)(?:\t([^\x00-\x1f]*))?",
     re.IGNORECASE,
 )
 
@@ -65,14 +65,16 @@ class Jar(Data):
 def read_jar(text: str, source: str) -> Jar:
     """Read a storage state, a JSON list of cookies or a cookies.txt. No error quotes a value."""
     try:
-        if text.lstrip().startswith(("{", "[")) and not _LINE.match(text.lstrip()):
+        if text.lstrip().startswith(("{", "[")):
             return _from_json(json.loads(text))
         return Jar(cookies=tuple(_from_lines(text, source)))
+    except InvalidInput:
+        raise
     except json.JSONDecodeError as error:
         fault = f"is not valid JSON at line {error.lineno}"
     except ValidationError as error:
         fault = f"has an entry whose `{error.errors()[0]['loc'][-1]}` is missing or not valid"
-    except (AttributeError, TypeError, RecursionError, OverflowError):
+    except (AttributeError, TypeError, ValueError, RecursionError, OverflowError):
         fault = "is neither a storage state nor a list of cookies"
     raise _unreadable(f"{source} {fault}.")
 
@@ -89,7 +91,7 @@ def _from_object(given: Json) -> Json:
     same_site = _SAME_SITE.get(str(given.get("sameSite") or "").lower(), "Lax")
     partition = given.get("partitionKey")
     return given | {
-        "expires": _expiry(ends or 0),
+        "expires": _expiry(float(ends or 0)),
         "sameSite": same_site if same_site != "None" or given.get("secure") else "Lax",
         "partitionKey": partition.get("topLevelSite") if isinstance(partition, dict) else partition,
     }
@@ -99,7 +101,7 @@ def _from_lines(text: str, source: str) -> Iterator[Cookie]:
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if not line or (line.startswith("#") and not line.startswith("#HttpOnly_")):
             continue
-        if (found := _LINE.fullmatch(_one_gap(line))) is None:
+        if (found := _LINE.fullmatch(_tidy(line))) is None:
             raise _unreadable(f"Line {number} of {source} is not a cookie's seven fields.")
         hidden, domain, wide, path, secure, ends, name, value = found.groups()
         yield Cookie(
@@ -107,15 +109,16 @@ def _from_lines(text: str, source: str) -> Iterator[Cookie]:
             value=value or "",
             domain=("." if wide.upper() == "TRUE" else "") + domain.lstrip("."),
             path=path,
-            expires=_expiry(float(ends)),
+            expires=_expiry(float(ends or 0)),
             httpOnly=bool(hidden),
             secure=secure.upper() == "TRUE",
         )
 
 
-def _one_gap(line: str) -> str:
-    """An empty expiry must not let a name that is a number pass for one."""
-    return re.sub(r"(?i)^((?:[^\t]*\t){3}(?:TRUE|FALSE)\t)\t", r"\g<1>0\t", line)
+def _tidy(line: str) -> str:
+    """An editor may have turned the tabs into spaces."""
+    fields = line.split("\t") if "\t" in line else line.split(maxsplit=6)
+    return "\t".join(each.strip(" ") for each in fields)
 
 
 def _expiry(time: float) -> float:

@@ -18,6 +18,8 @@ MAX_ADDRESSES = 4
 MAX_CONNECTIONS = 256
 MAX_HEAD = 512 * 1024
 MAX_FAULTS = 200
+PORTAL_CHECK = "connectivitycheck.gstatic.com"
+"""Chromium asks it after every TLS error, and has no flag against that."""
 
 _CHALLENGE = (
     b"HTTP/1.1 407 Proxy Authentication Required\r\nProxy-Authenticate: Basic realm=stead\r\n"
@@ -70,9 +72,10 @@ class Proxy:
                 return
             method, target, version = first.decode("ascii").split(" ")
             parts = urlsplit(f"//{target}" if method == "CONNECT" else target)
-            if parts.scheme not in ("", "http") or not parts.hostname:
+            host = parts.hostname
+            if parts.scheme not in ("", "http") or not host or host == PORTAL_CHECK:
                 return
-            if (far := await self._connect(parts.hostname, parts.port or 80)) is None:
+            if (far := await self._connect(host, parts.port or 80)) is None:
                 return
             try:
                 if method == "CONNECT":

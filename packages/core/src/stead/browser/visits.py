@@ -16,7 +16,7 @@ from stead.browser.tabs import Tab
 from stead.browser.windows import NO_PAGE, Interrupted, Window
 from stead_sdk import File, SteadError, ToolContext, ToolError, WithFiles
 
-QUIET_SECONDS = 0.15
+QUIET_SECONDS = 0.1
 SETTLE_SECONDS = 3
 SPARE_SECONDS = 90
 """For starting Chromium and for waiting, on top of the steps that have timeouts of their own."""
@@ -55,7 +55,7 @@ class Visit:
             busy = window.loading or window.downloads.running
             if not busy and now - max(start, window.stirred) > QUIET_SECONDS:
                 break
-            await asyncio.sleep(0.03)
+            await asyncio.sleep(0.02)
 
     async def report(self, done: str = "", *, whole: bool = False) -> Report:
         """Say what was done, what the pages did, and what the current one shows."""

@@ -26,8 +26,8 @@ MAX_NOTES = 20
 MAX_PINS = 1000
 PDF = "application/pdf"
 NO_PAGE = (
-    "No page is open in this session. The browser closes when it is idle, and when Stead's "
-    "process ends. Use browser.open."
+    "No page is open in this session. The browser closes when it is idle, when other sessions "
+    "need the room, and when Stead's process ends. Use browser.open."
 )
 
 T = TypeVar("T")
@@ -163,6 +163,7 @@ class Window:
     def _closed(self, page: Page) -> None:
         self.tabs = [each for each in self.tabs if each.page is not page]
         self.dialogs = {ref: each for ref, each in self.dialogs.items() if each.page is not page}
+        self.loading.clear()  # Its requests never end.
 
     async def _crashed(self, tab: Tab, _: Page) -> None:
         tab.crashed = True
