@@ -54,6 +54,9 @@ def test_sessions_owners_and_accounts_share_no_cookies(shared, users, site, sign
 def test_an_account_asks_whatever_is_granted_for_its_site(fresh, site, sign_in, accounts):
     sign_in("work")
     url, scope = site.page("/in", "<button>Go</button>"), {"host": f"shop.test:{site.port}"}
+    both = fresh.runtime.grants.add({"host": [scope["host"], "account:work"]})
+    assert fresh.ask("open", url=url, account="work").status == "completed"
+    fresh.runtime.grants.revoke(both.id)
     waiting = fresh.ask("open", url=url, account="work")
     assert "signed in with the account work" in waiting.pending[0].reason
     page = fresh.approve(waiting).text
