@@ -43,7 +43,7 @@ def test_the_todo_example_edits_undoes_archives_and_reports(boot, tmp_path_facto
     top = tmp_path_factory.mktemp("top")
     for name in ("todo", "elsewhere"):
         (top / name).mkdir()
-    (todo := top / "todo" / "todo.txt").write_bytes(before := b"x Paid\r\nCall due:2020-01-01\r\n")
+    (todo := top / "todo" / "todo.txt").write_bytes(before := b"Call due:2020-01-01\r\nx Paid\r\n")
     install(boot(), EXAMPLES / "todotxt", folder=str(todo.parent))
     runtime = boot(plugins=[Installed()], workspace=top / workspace)
     session = runtime.session()
@@ -51,7 +51,8 @@ def test_the_todo_example_edits_undoes_archives_and_reports(boot, tmp_path_facto
     assert todo.read_bytes() == before + f"{added}\r\n".encode()
     undone = session.undo_sync()
     assert (undone.complete, todo.read_bytes()) == (True, before)
-    assert session.call_sync("todotxt.archive").output == {"archived": ["x Paid"]}
+    assert session.call_sync("todotxt.archive").output["archived"] == ["x Paid"]
+    assert (session.undo_sync().complete, [*todo.parent.iterdir()]) == (True, [todo])
     [due] = runtime.extensions.poll_sync("todotxt.due").happenings
     assert due.data["due"] == "2020-01-01"
 

@@ -116,12 +116,22 @@ def test_undo_keeps_what_the_user_has_edited_since(plugin, todo):
 def test_archive_moves_finished_tasks_and_can_be_undone(plugin, todo):
     (done := todo.with_name("done.txt")).write_bytes(b"x Older\r\n")
     assert plugin.footprint("archive").writes == (str(todo), str(done))
-    assert plugin.call_sync("archive") == {"archived": [PAID]}
+    assert plugin.call_sync("archive")["archived"] == [PAID]
     assert done.read_bytes() == f"x Older\r\n{PAID}\r\n".encode()
     assert todo.read_text("utf-8") == TEXT.replace(f"{PAID}\n", "")
     plugin.undo()
     assert sorted(todo.read_text("utf-8").splitlines()) == sorted(LINES)
     assert done.read_bytes() == b"x Older\r\n"
+
+
+def test_undo_removes_the_files_that_were_made(plugin, todo):
+    todo.unlink()
+    plugin.call_sync("add_task", {"text": "Buy tea"})
+    plugin.call_sync("finish_task", {"words": "tea"})
+    plugin.call_sync("archive")
+    for _ in range(3):
+        plugin.undo()
+    assert [*todo.parent.iterdir()] == []
 
 
 def test_each_task_that_falls_due_is_reported_once(plugin):

@@ -78,7 +78,7 @@ class TodoTxtPlugin(Plugin):
         with self._lock:
             (sheet := self._sheet(self._todo)).append(task.line)
             sheet.save()
-        return {"added": task.line}
+        return {"added": task.line, "new_file": sheet.new}
 
     def finish_task(self, words: Words) -> Json:
         """Mark a task as done.
@@ -97,13 +97,15 @@ class TodoTxtPlugin(Plugin):
         with self._lock:
             todo = self._sheet(self._todo)
             finished = [line for line in todo.lines if Task(line).done]
-            _move(finished, todo, self._sheet(self._done))
-        return {"archived": finished}
+            _move(finished, todo, done := self._sheet(self._done))
+        return {"archived": finished, "new_file": done.new and bool(finished)}
 
     def _remove(self, result: Json) -> None:
         with self._lock:
             (sheet := self._sheet(self._todo)).remove(result["added"])
             sheet.save()
+            if result["new_file"]:
+                sheet.delete_if_empty()
 
     def _reopen(self, result: Json) -> None:
         with self._lock:
@@ -112,7 +114,9 @@ class TodoTxtPlugin(Plugin):
 
     def _bring_back(self, result: Json) -> None:
         with self._lock:
-            _move(result["archived"], self._sheet(self._done), self._sheet(self._todo))
+            _move(result["archived"], done := self._sheet(self._done), self._sheet(self._todo))
+            if result["new_file"]:
+                done.delete_if_empty()
 
     def _newly_due(self, cursor: str | None) -> Polled:
         """The cursor lists what has been reported, so a task added late is not missed."""

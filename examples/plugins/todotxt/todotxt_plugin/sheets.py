@@ -26,7 +26,7 @@ class Sheet:
 
     def __init__(self, path: Path, encoding: str) -> None:
         self._path = path.resolve()
-        content = _read(self._path)
+        content, self.new = _read(self._path), not self._path.exists()
         self._mark = next((mark for mark in _MARKS if content.startswith(mark)), b"")
         self._encoding = _MARKS.get(self._mark, encoding)
         try:
@@ -80,6 +80,10 @@ class Sheet:
             if self._path.exists():
                 shutil.copymode(self._path, draft)
             draft.replace(self._path)
+
+    def delete_if_empty(self) -> None:
+        if not self._lines:
+            self._path.unlink(missing_ok=True)
 
     def _find(self, text: str) -> int:
         for index in reversed(range(len(self._lines))):
