@@ -97,7 +97,9 @@ def test_cancelling_kills_the_kernel_and_withdraws_its_request(coder, sent):
     process = ran(session, PROCESS)
     assert session.call_sync("run_code", {"code": SCRIPT}).status == "needs_approval"
     session.cancel()
-    assert [each.status for each in session.resume_sync().actions] == ["failed", "ok", "skipped"]
+    turn = session.resume_sync()
+    assert turn.status == "cancelled"
+    assert [each.status for each in turn.actions] == ["failed", "ok", "skipped"]
     assert gone(process)
     assert (sent, runtime.inbox.list()) == ([], [])
     assert "variables from before are gone" in failure(session, "x")
