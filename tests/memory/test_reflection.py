@@ -306,3 +306,12 @@ async def test_turns_whose_reflection_was_cancelled_are_reflected_on_later(start
     agent.model._next, agent.model.findings = answer, [finding(FACT)]
     assert (await agent.memory.reflect()).problems == ()
     assert agent.texts() == [FACT]
+
+
+def test_idle_reflection_starts_by_itself_on_the_real_clock(boot, monkeypatch):
+    monkeypatch.setattr(upkeep, "POLL", 0.02)
+    model, memory = Brain(), Memory(reflection=Reflection(idle=0.01))
+    model.findings = [finding("I live in Oslo.")]
+    boot(model, plugins=[memory]).session().run_sync("I live in Oslo.")
+    wait_until(memory.tree.list)
+    assert [node.text for node in memory.tree.list()] == ["I live in Oslo."]

@@ -1,6 +1,6 @@
 """When reflection runs, and how much it may spend."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import attrs
 
@@ -64,7 +64,8 @@ class Purse:
         days = (
             self._read(now - timedelta(days=back))[0] for back in range(min(interval.days, 60) + 2)
         )
-        return next((day.idle_run + interval for day in days if day.idle_run), now)
+        runs = (day.idle_run + interval for day in days if day.idle_run)
+        return next(runs, datetime.min.replace(tzinfo=UTC))
 
     def note_idle_run(self) -> None:
         """Start the interval."""
