@@ -55,7 +55,7 @@ def test_a_command_runs_through_the_gate_with_typed_arguments(source, stead):
     assert "It takes: text=VALUE [times=VALUE]" in stead("run", "notes.jot").err
     assert stead("run", "notes.jot", "text=a", "times=many", "--session=s").code == 1
     assert stead(*first).out == ran.out
-    assert "The commands are: notes.jot" in stead("run", "jolt").err
+    assert "notes.jot" in stead("run", "jolt").err.partition("The commands are: ")[2]
     stead("accept", "notes", "jot", "--revoke")
     assert stead("run", "notes.jot", "text=a").code == 3
 

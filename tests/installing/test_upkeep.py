@@ -130,16 +130,19 @@ def test_an_editable_plugin_takes_in_edits_but_no_new_permissions(plugins, sourc
 def test_removal_keeps_the_data_until_it_is_purged(plugins, home, boot, tmp_path):
     runtime = boot(plugins=[Installed()])
     runtime.session().call_sync("notes.jot", {"text": "milk"})
-    runtime.records.write("notes2.note", "milk", {}, revision=0)
+    others = "notes.note", "installed:notes2.note"
+    for kind in others:
+        runtime.records.write(kind, "milk", {}, revision=0)
     plugins.remove("notes")
     note = home / "default/plugin-data/notes/note.txt"
     assert (plugins.list(), shelved(home), note.read_text()) == ([], [], "milk")
     other = write_plugin(tmp_path / "stranger")
     assert "takes over the name and the data" in proposed(plugins, other).warnings[0]
 
+    assert runtime.records.get("installed:notes.note", "milk")
     plugins.remove("notes", purge=True)
-    assert (note.exists(), runtime.records.get("notes.note", "milk")) == (False, None)
-    assert runtime.records.get("notes2.note", "milk")
+    assert (note.exists(), runtime.records.get("installed:notes.note", "milk")) == (False, None)
+    assert all(runtime.records.get(kind, "milk") for kind in others)
     assert proposed(plugins, other).warnings == ()
     with pytest.raises(NotFound):
         plugins.remove("notes", purge=True)

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 Settings = Mapping[str, Any] | None
 
+_PACKAGE = "the package "
+
 
 class InstalledPlugins:
     """A profile's plugins. What is added reaches the runtimes that open afterwards, and what is
@@ -135,7 +137,7 @@ class InstalledPlugins:
         name, package = packages.find_package(name)
         check_name_is_free(name)
         packages.load_package(name, package)
-        origin = f"the package {package.distribution}"
+        origin = f"{_PACKAGE}{package.distribution}"
         return self._change(entry, name=name, enabled=True, package=package, data_of=origin)
 
     def disable(self, name: str) -> PluginInfo:
@@ -153,7 +155,8 @@ class InstalledPlugins:
             gone = Entry(name=entry.name, data_of=entry.data_of, revision=entry.revision)
             gone = self._shelf.commit(gone, draft)
             if purge:
-                purge_data(self._services, entry.name)
+                isolated = not (entry.data_of or "").startswith(_PACKAGE)
+                purge_data(self._services, entry.name, isolated=isolated)
                 self._shelf.commit(gone.model_copy(update={"data_of": None}), draft)
 
     def check(self, source: StrPath = ".", *, settings: Settings = None) -> Proposal:
