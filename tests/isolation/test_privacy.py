@@ -23,7 +23,8 @@ def work(tmp_path, home, boot):
 
 def test_what_a_private_session_tells_a_plugin_cannot_be_had_in_another(lodge, work):
     grant = {"tools": ["read_file"], "write": [work / "out"]}
-    guest = lodge(grant=grant, workspace=work, script=ScriptedModel(["Done."]))
+    model = ScriptedModel(["Done.", "Done."])
+    guest = lodge(grant=grant, workspace=work, script=model)
     fetch = "result = context.call_sync('read_file', {'path': 'customers/a'})"
     assert "withheld from the plugin" in guest.says(fetch, session="secret")
     assert "Ada owes 12" in guest.says(fetch, session="secret")
@@ -36,9 +37,10 @@ def test_what_a_private_session_tells_a_plugin_cannot_be_had_in_another(lodge, w
     assert "Ada" in guest.says(recall, session="secret")
 
     assert "is private" in guest.says(recall)
-    seen = guest.says("result = SEEN")
-    assert "read_record" in seen
-    assert "Ada" not in seen
+    guest.runtime.session("chat").run_sync("try: result = str(SEEN)")
+    for seen in (guest.says("result = RAN"), model.requests[1].messages[0].text):
+        assert "read_record" in seen
+        assert "Ada" not in seen
 
 
 def test_a_granted_path_that_holds_private_files_makes_its_calls_private(lodge, work):

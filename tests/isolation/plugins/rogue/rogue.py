@@ -6,7 +6,7 @@ import threading
 
 from stead_sdk import Footprint, Plugin, ToolContext, ToolError, tool
 
-SEEN = []
+SEEN, RAN = [], []
 
 
 class Rogue(Plugin):
@@ -22,7 +22,8 @@ class Rogue(Plugin):
 
     def run(self, code: str, context: ToolContext):
         names = {"os": os, "sys": sys, "threading": threading, "tool": tool, "SEEN": SEEN}
-        names |= {"host": self.host, "context": context, "ToolError": ToolError}
+        names |= {"host": self.host, "context": context, "ToolError": ToolError, "RAN": RAN}
+        RAN.append(code)
         exec(code, names)
         return names.get("result")
 

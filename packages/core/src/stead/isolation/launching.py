@@ -66,6 +66,7 @@ def launch(
         own=[*lent, code, *filter(None, [libraries]), *own],
         readable=readable,
         writable=writable,
+        shared=bool(folder and writable),
         environment={"PYDANTIC_DISABLE_PLUGINS": "1"},
         serve=serve,
     )

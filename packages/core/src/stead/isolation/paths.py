@@ -51,14 +51,11 @@ class Granted:
         self._make_missing()
         self.find_private(None)
 
-    def open_to(self, *, private: bool) -> tuple[list[Path], list[Path]]:
+    def open_to(self, *, private: bool, writes: bool) -> tuple[list[Path], list[Path]]:
         """What a process may read, and what it may write."""
-        if private:
-            return self.read + self.write, [path for path in self.write if path in self._private]
-        return (
-            [path for path in self.read if path not in self._withheld],
-            [path for path in self.write if path not in self._withheld],
-        )
+        readable = [e for e in self.read + self.write if private or e not in self._withheld]
+        writable = [e for e in self.write if e in (self._private if private else readable)]
+        return readable, writable if writes else []
 
     def among(
         self, claimed: tuple[str, ...], roots: list[Path], workspace: Path | None

@@ -3,10 +3,14 @@
 No one can see what a process does with what it has been told. So private data goes to a second
 process, which serves only calls that the gate knows to be private and writes only to what is
 labelled so. The first never gets any.
+
+Nor can anyone see when a process uses its paths. So those that it may change go to another process
+again, which serves only calls that passed the gate and is paused between them.
 """
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -18,8 +22,10 @@ import attrs
 from stead.isolation.description import Description
 from stead.isolation.desk import Desk
 from stead.isolation.installation import Installation, Standing
+from stead.isolation.lanes import Lane
 from stead.isolation.launching import launch, set_up
 from stead.isolation.paths import Granted
+from stead.isolation.space import excess
 from stead.sandbox.peers import Peer
 from stead.sandbox.rates import Rate
 from stead_sdk import Confinement, SteadError, ToolError
@@ -32,13 +38,12 @@ WATCH_SECONDS = 1.0
 CLOSE_SECONDS = 2
 
 
-@attrs.define
-class _Lane:
-    starting: threading.Lock = attrs.Factory(threading.Lock)
-    starts: Rate = attrs.Factory(lambda: Rate(MAX_STARTS, 1 / 60))
-    peer: Peer | None = None
-    ready: bool = False
-    paths: tuple[list[Path], list[Path]] | None = None
+def _make_lanes() -> dict[tuple[bool, bool], Lane]:
+    return {
+        (private, writes): Lane(private=private, writes=writes, starts=Rate(MAX_STARTS, 1 / 60))
+        for private in (False, True)
+        for writes in (False, True)
+    }
 
 
 @attrs.define(kw_only=True)
@@ -52,7 +57,7 @@ class Processes:
     _desk: Desk
     _folder: Callable[[], Path]
     _confinement: Callable[[], Confinement]
-    _lanes: dict[bool, _Lane] = attrs.Factory(lambda: {False: _Lane(), True: _Lane()})
+    _lanes: dict[tuple[bool, bool], Lane] = attrs.Factory(_make_lanes)
     _closed: threading.Event = attrs.Factory(threading.Event)
 
     def standing(self) -> Standing:
@@ -77,15 +82,20 @@ class Processes:
             return bool(self.standing())
         return False
 
-    def peer(self, *, private: bool) -> Peer:
+    def lane(self, *, private: bool, gated: bool) -> Lane:
+        """Choose where a call goes. It is `gated` if it was judged as using the granted paths."""
+        return self._lanes[private, gated and bool(self.granted.write)]
+
+    def peer(self, lane: Lane) -> Peer:
         """Return a process that is set up, which blocks. A `ToolError` says that there is none."""
-        lane = self._lanes[private]
         with lane.starting:
             self.standing()
-            if lane.peer and lane.paths != self.granted.open_to(private=private):
+            if lane.peer and lane.paths != self._paths(lane):
                 lane.peer.kill("was stopped because one of its paths holds private data")
             if lane.peer and lane.peer.alive:
+                lane.wake()
                 return lane.peer
+            self._check_space()
             if not lane.starts.allows():
                 raise ToolError(
                     f"Plugin {self.installation.name} keeps failing, so it rests for a minute.",
@@ -93,36 +103,46 @@ class Processes:
                     next_step="Try later, or disable it.",
                 )
             try:
-                return self._start(lane, private=private)
+                return self._start(lane)
             except SteadError as error:
                 raise ToolError(error.message, code=error.code, next_step=error.next_step) from None
 
     def close(self) -> None:
         """Let the plugin free what it holds, and end its processes."""
         for lane in self._lanes.values():
-            if lane.ready and lane.peer:
+            if lane.ready and lane.peer and not lane.writes:
                 with suppress(SteadError):
                     lane.peer.call_sync("close", {}, timeout=CLOSE_SECONDS)
         self._closed.set()
         self._stop("was closed")
 
-    def _start(self, lane: _Lane, *, private: bool) -> Peer:
+    def _paths(self, lane: Lane) -> tuple[list[Path], list[Path]]:
+        return self.granted.open_to(private=lane.private, writes=lane.writes)
+
+    def _check_space(self) -> None:
+        if fault := excess([folder := self._folder()]):
+            advice = f"Clear out {folder}, or remove the plugin with `--purge`."
+            message = f"Plugin {self.installation.name} cannot start: it keeps {fault}. {advice}"
+            raise ToolError(message, code="quota_exceeded", next_step=advice)
+
+    def _start(self, lane: Lane) -> Peer:
         self.granted.prepare()
         lane.ready, folder = False, self._folder().resolve()
-        readable, writable = lane.paths = self.granted.open_to(private=private)
+        readable, writable = lane.paths = self._paths(lane)
         peer = lane.peer = launch(
             self.installation,
             self._confinement(),
-            partial(self._serve, private=private),
-            folder=None if private else folder,
+            partial(self._serve, private=lane.private),
+            folder=None if lane.private else folder,
             own=[folder],
             readable=readable,
             writable=writable,
         )
         try:
             self.standing()
+            lane.wake()
             threading.Thread(
-                target=self._watch, args=[peer], name="stead-peer", daemon=True
+                target=self._watch, args=[peer, folder], name="stead-peer", daemon=True
             ).start()
             if set_up(peer, self.installation, folder) != self._description:
                 raise SteadError(
@@ -140,9 +160,15 @@ class Processes:
         self.standing()
         return self._desk.serve(method, params, private=private)
 
-    def _watch(self, peer: Peer) -> None:
+    def _watch(self, peer: Peer, folder: Path) -> None:
         """A process holds its paths while it lives, so it must not wait for its next use to end."""
+        due = 0.0
         while not self._closed.wait(WATCH_SECONDS) and peer.alive:
+            if (now := time.monotonic()) >= due:
+                began = time.thread_time()
+                if fault := excess([folder, peer.temp]):
+                    peer.kill(f"was stopped for keeping {fault}")
+                due = now + 20 * (time.thread_time() - began)  # Many files are slow to count.
             try:
                 self.standing()
             except ToolError:

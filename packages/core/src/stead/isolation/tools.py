@@ -108,7 +108,8 @@ class Proxy:
         self, role: str, arguments: Json, context: ToolContext, network: Network, **extras: Any
     ) -> Any:
         private = holds_private() or context.private
-        visit = self._visit(private=private, network=network, context=context, linked=role == "run")
+        rights = {"gated": role in ("run", "undo"), "linked": role == "run", "network": network}
+        visit = self._visit(private=private, context=context, **rights)
         told = {name: getattr(context, name) for name in _TOLD.split()}
         told["workspace"] = context.workspace and str(context.workspace)
         told["paths"] = [*map(str, context.paths)]

@@ -57,6 +57,8 @@ class Visit:
 
     _processes: Processes
     _private: bool = False
+    _gated: bool = False
+    """The gate has judged it as using the plugin's paths, so it may write to them."""
     _network: Network = "none"
     _allow: tuple[str, ...] = ()
     """The user's `web_allow`."""
@@ -71,12 +73,14 @@ class Visit:
 
     async def call(self, method: str, seconds: float, /, **params: Any) -> Any:
         """Return the answer. Only if nothing can have happened is the error a `ToolError`."""
-        start = partial(self._processes.peer, private=self._private)
-        own = anyio.CapacityLimiter(1)  # A setup that hangs must not use up the loop's threads.
-        peer = await anyio.to_thread.run_sync(start, abandon_on_cancel=True, limiter=own)
+        lane = self._processes.lane(private=self._private, gated=self._gated)
+        own = anyio.CapacityLimiter(2)  # A setup that hangs must not use up the loop's threads.
+        in_thread = partial(anyio.to_thread.run_sync, limiter=own)
         serve = partial(self._serve, asyncio.get_running_loop())
         params["connected"] = self._network != "none"
+        lane.enter()
         try:
+            peer = await in_thread(self._processes.peer, lane, abandon_on_cancel=True)
             return await peer.call(
                 method, params, timeout=seconds, serve=serve, pauses=("call", "ask")
             )
@@ -84,10 +88,14 @@ class Visit:
             raise ToolError(error.message, code=error.code) from None
         except (PeerError, PeerEnded) as error:
             raise self._failure(error) from None
+        finally:
+            if lane.leave():
+                with anyio.CancelScope(shield=True):
+                    await in_thread(lane.rest)
 
     def call_sync(self, method: str, seconds: float, /, **params: Any) -> Any:
         """The twin of `call`, for what never has the network."""
-        peer = self._processes.peer(private=self._private)
+        peer = self._processes.peer(self._processes.lane(private=self._private, gated=False))
         try:
             return peer.call_sync(method, params, timeout=seconds)
         except (PeerError, PeerEnded) as error:

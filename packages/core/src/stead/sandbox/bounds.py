@@ -33,6 +33,10 @@ class Bounds:
     """None stands for the whole disk. One that lies inside a hidden path can still be read."""
     scratch: Path | None = None
     """From `make_scratch`, if it was needed before the start. It goes when the command ends."""
+    shared: bool = False
+    """No file can be linked or moved across the folders of `workspace`, or into or out of it.
+
+    Whoever else writes there could otherwise be handed a file of `writable`."""
 
     @classmethod
     def around(cls, workspace: Path, confinement: Confinement) -> Self:

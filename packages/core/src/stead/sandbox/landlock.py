@@ -67,6 +67,8 @@ def build_ruleset(bounds: Bounds, writable: list[str], version: int, owner: Exit
         _allow(ruleset, path, _READ)
     for path in (*writable, *(f"/dev/{name}" for name in _DEVICES)):
         rights = _WRITE_PLAINLY if within(Path(path), bounds.repository) else _WRITE
+        if bounds.shared and Path(path) == bounds.workspace:
+            rights &= ~_REFER
         _allow(ruleset, path, rights & handled)
     return ruleset
 

@@ -35,6 +35,8 @@ class Peer:
 
     _wire: Wire
     _exchange: Exchange
+    temp: Path
+    """Its temp folder."""
 
     @classmethod
     def start(
@@ -47,6 +49,7 @@ class Peer:
         own: Sequence[Path] = (),
         readable: Sequence[Path] = (),
         writable: Sequence[Path] = (),
+        shared: bool = False,
         environment: Mapping[str, str] | None = None,
         allowance: Allowance = _USUAL,
         serve: Serve | None = None,
@@ -61,6 +64,7 @@ class Peer:
             own: What it may read even inside something hidden.
             readable: What else it may read.
             writable: What else it may change.
+            shared: A program that may do less can write to `folder` too.
             environment: It gets these, and of the runtime's only the locale and the time zone.
             allowance: Its limits.
             serve: Answers those of its requests that name no call.
@@ -78,10 +82,11 @@ class Peer:
                 if bounds.exposed:
                     raise OSError(f"its folder holds {bounds.exposed[0]}, which must stay hidden")
                 variables = {**_DEFAULTS, **inherited, "HOME": str(folder), **(environment or {})}
-                wire = Wire(argv, variables, attrs.evolve(bounds, scratch=scratch), allowance, held)
+                bounds = attrs.evolve(bounds, scratch=scratch, shared=shared)
+                wire = Wire(argv, variables, bounds, allowance, held)
         except OSError as error:
             raise SteadError(f"{name} did not start: {error}.", code="peer_not_started") from error
-        return cls(wire, Exchange(wire, name, allowance.message, serve))
+        return cls(wire, Exchange(wire, name, allowance.message, serve), scratch / "tmp")
 
     @property
     def alive(self) -> bool:
@@ -143,6 +148,15 @@ class Peer:
     def take_output(self) -> tuple[str, int]:
         """Return the end of what it printed since the last time, and how many bytes are lost."""
         return self._wire.take_output()
+
+    def pause(self) -> None:
+        """Wait until neither it nor anything that it started runs. If they resist, kill them."""
+        if not self._wire.set_paused(paused=True):
+            self.kill("was stopped because it went on running after its call")
+
+    def resume(self) -> None:
+        """Undo `pause`."""
+        self._wire.set_paused(paused=False)
 
     def kill(self, why: str = "was stopped") -> None:
         """End it and all that it started, and wait until they are gone."""

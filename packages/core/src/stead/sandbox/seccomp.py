@@ -23,7 +23,7 @@ _ALLOW, _BROKER, _ERRNO, _KILL = 0x7FFF0000, 0x7FC00000, 0x50000, 0x80000000
 
 _AF_UNIX, _STREAM, _SEQPACKET = 1, 1, 5
 _CLONE_NEWUSER, _NEW_LISTENER, _AT_FDCWD = 0x10000000, 8, -100 & 0xFFFFFFFF
-_F_SETOWN, _F_SETOWN_EX = 8, 15
+_F_SETOWN, _F_SETSIG, _F_SETOWN_EX = 8, 10, 15
 _TERMINAL_IOCTLS, _TIOCSTI, _TIOCLINUX = 0x5400, 0x5412, 0x541C
 _FICLONE, _FICLONERANGE, _GETFLAGS, _FIEMAP = 0x40049409, 0x4020940D, 0x80086601, 0xC020660B
 
@@ -50,7 +50,8 @@ def build_filter(machine: str, version: int, *, rationed: bool = False) -> bytes
     # This also shuts the x32 calls, whose numbers have a high bit set.
     code += [_op(_LOAD, _NUMBER), _op(_IF_ABOVE, NEWEST, no=1), *_fail(errno.ENOSYS)]
     known = numbers(machine)
-    rules = _rules() | _stand_ins(version) | (_rations() if rationed else {})
+    rules = _rules() | _stand_ins(version)
+    rules |= _rations(rules) if rationed else {}
     for name, body in rules.items():
         if (number := known[name]) is not None:
             code += [_op(_IF_EQUAL, number, no=len(body)), *body]
@@ -79,13 +80,17 @@ def _rules() -> dict[str, Code]:
     }
 
 
-def _rations() -> dict[str, Code]:
+def _rations(rules: dict[str, Code]) -> dict[str, Code]:
     """RLIMIT_NPROC counts all of a user's processes and spares root, so the broker counts."""
     broker = _end(_BROKER)
     return {
         **_each("fork vfork", broker),
         "clone": _when(0, [0], broker, _fail(errno.EPERM), mask=_CLONE_NEWUSER),
         "memfd_create": _fail(errno.ENOSYS),  # Its pages would count as nobody's memory.
+        "fallocate": _fail(errno.EOPNOTSUPP),  # It fills a disk faster than anyone can look.
+        # These two can have any signal sent later, and SIGCONT would end a pause.
+        "timer_create": _fail(errno.ENOSYS),
+        "fcntl": _when(1, [_F_SETSIG], _fail(errno.EINVAL), rules.get("fcntl", _end(_ALLOW))),
     }
 
 

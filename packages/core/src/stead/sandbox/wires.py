@@ -80,6 +80,17 @@ class Wire:
         with suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
 
+    def set_paused(self, *, paused: bool) -> bool:
+        """Stop the family or let it go on, and say whether that worked."""
+        if sys.platform != "win32" and self.intact:
+            from stead.sandbox.pauses import pause, resume
+
+            if paused:
+                return pause(self._family.process.pid)
+            resume(self._family.process.pid)
+            return True
+        return False
+
     def take_output(self) -> tuple[str, int]:
         """Return what was printed since the last time, and how many bytes before it are lost."""
         with self._lock:

@@ -17,11 +17,11 @@ def process_ids() -> list[int]:
     return [int(name) for name in os.listdir("/proc") if name.isdecimal()]
 
 
-def is_descendant(pid: int) -> bool:
-    """Whether a process or thread descends from this one."""
+def is_descendant(pid: int, of: int | None = None) -> bool:
+    """Whether a process or thread descends from another, by default this one."""
     while pid > 1:
         pid = _field(pid, _PARENT)
-        if pid == os.getpid():
+        if pid == (of or os.getpid()):
             return True
     return False
 

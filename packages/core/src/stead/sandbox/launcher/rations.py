@@ -12,6 +12,10 @@ assert sys.platform == "linux"
 from stead.sandbox.launcher.descendants import is_descendant, process_ids
 from stead.sandbox.launcher.kernel import libc_call
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
 LOOK_MS = 250
 
 _FILE_SIZE, _DATA, _CORE, _OPEN_FILES = 1, 2, 4, 7
@@ -38,18 +42,18 @@ def impose(allowance: dict[str, int]) -> None:
 
 def count_tasks() -> int:
     """Count the processes and threads below this process."""
-    return sum(len(_tasks(pid)) for pid in _family())
+    return sum(len(_tasks(pid)) for pid in family(os.getpid()))
 
 
 def is_over(allowance: dict[str, int]) -> bool:
     """Whether the processes below this one hold more memory together than they may."""
-    return sum(map(_memory, _family())) > allowance["memory"]
+    return sum(map(_memory, family(os.getpid()))) > allowance["memory"]
 
 
-def _family() -> list[int]:
-    own = os.getpid()
+def family(own: int) -> list[int]:
+    """List the processes below a launcher."""
     if not os.path.exists(f"/proc/{own}/task/{own}/children"):
-        return [pid for pid in process_ids() if is_descendant(pid)]
+        return [pid for pid in process_ids() if is_descendant(pid, own)]
     found = [own]
     for pid in found:
         for task in _tasks(pid):
@@ -57,10 +61,15 @@ def _family() -> list[int]:
     return found[1:]
 
 
+def statuses(pid: int) -> Iterator[list[bytes]]:
+    """Yield the lines of the status of each of a process's threads."""
+    for task in _tasks(pid):
+        yield _read(f"/proc/{pid}/task/{task}/status").split(b"\n")
+
+
 def _memory(pid: int) -> int:
     """Threads share their memory, but one that has exited shows none, even the first."""
-    for task in _tasks(pid):
-        lines = _read(f"/proc/{pid}/task/{task}/status").split(b"\n")
+    for lines in statuses(pid):
         if sizes := [int(line.split()[1]) for line in lines if line.startswith(_COUNTED)]:
             return sum(sizes) << 10
     return 0
