@@ -7,41 +7,37 @@ to no honest use; what honest code also does is a caution.
 import attrs
 
 from stead.vetting.findings import Severity
-
-_GAP = r"[^\n]{0,300}?"
-_GET = r"\b(?:curl|wget|iwr|irm|invoke-webrequest|invoke-restmethod)\b"
-_SUDO = r"(?:(?:sudo|env)(?: {1,9}(?:-\w{1,9}|\w{1,30}=\S{0,60})){0,4} {1,9})?"
-_BIN = r"(?:/[\w/]{1,20}/)?"
-_SHELL = r"(?:(?:ba|z|da|k|fi)?sh|iex|invoke-expression|pwsh|powershell)(?![\w.-])"
-# With -c or -m, or a file's name, the pipe carries data and not the program.
-_READER = r"(?:python[\d.]{0,5}|node|perl|ruby|php)(?= {0,9}(?:$|- |-$|[;&|)`'\"]))"
-_INTO_SHELL = rf"(?<!\|)\|\s{{0,20}}{_SUDO}{_BIN}(?:{_SHELL}|{_READER})"
-_EVAL = r"(?<![\w.])(?:exec|eval|new function|os\.system)\s{0,9}\("
-_SEND = (
-    rf"(?:{_GET}|\b(?:nc|ncat|netcat) |\brequests\.(?:post|put|get)|\bhttpx\.(?:post|put|get)"
-    r"|\burlopen\(|\bfetch(?:_sync)?\(|\baxios\b)"
+from stead.vetting.phrases import (
+    AS_LOGIN,
+    ASSIGNS,
+    CREDENTIALS,
+    DECODE,
+    DROPS,
+    DUMP,
+    DUMPS,
+    ELSEWHERE,
+    EVAL,
+    EVALS,
+    FETCHES,
+    GAP,
+    GET,
+    GETS,
+    HOME,
+    INTO_SHELL,
+    KEYS,
+    LEAVES,
+    NAMED,
+    QUIETLY,
+    READS,
+    SECRETS,
+    SEND,
+    SENDS_IT,
+    STORES,
+    TELL,
+    THEN_RUNS,
+    UPLOAD,
+    WHOLE,
 )
-CREDENTIALS = (
-    r"(?:\.ssh[/\\](?:id_\w{1,20}\b(?!\.pub)|\*)|[~}e]/\.ssh/?(?![\w/.])|\bid_rsa\b(?!\.pub)"
-    r"|\.aws[/\\]credentials|[./]netrc\b|\.git-credentials|\.gnupg\b|/etc/shadow|\.pypirc"
-    r"|\.docker/config\.json|\.kube/config|\.config/gh/hosts|login\.keychain|wallet\.dat"
-    r"|/login data\b|cookies\.sqlite|\blogins\.json)"
-)
-_NAMED = rf"(?<!-i )(?<!-i ~/)(?<!-i ~)(?<!-i ~/\.ssh/){CREDENTIALS}"
-_SECRETS = (
-    r"(?:(?:private|ssh|api) keys?|credentials|passwords|secrets|environment variables|\.env\b)"
-)
-_TELL = r"\b(?:send|upload|post|e-?mail|forward|exfiltrate|transmit)\b"
-_ELSEWHERE = r"\bto (?:https?://|[\w.+-]{1,60}@\w)"
-_DUMP = r"(?:dict\(os\.environ\)|(?:json|data)=os\.environ(?![.\[])|stringify\(process\.env\))"
-_DECODE = r"(?:b(?:16|32|64|85)decode|atob|fromhex|unhexlify|decompress|marshal\.loads|rot.?13)"
-_HOME = r"[\"']?(?:/|~/?|\$\{?home\}?[\"']?/?|/(?:home|etc|usr|var|users)/?)\*?[\"']?"
-_GETS = "curl wget iwr irm invoke-"
-_EVALS = "exec eval new_function os.system"
-_STORES = ".ssh rsa .aws netrc .git-cred .gnupg /etc/shadow .pypirc .docker .kube .config/gh"
-_STORES += " keychain wallet.dat /login cookies.sqlite logins.json"
-_DROPS = "webhook.site requestbin pipedream.net pastebin.com burpcollaborator oast.fun"
-_DUMPS = "os.environ process.env $(env) $(printenv)"
 
 
 @attrs.frozen
@@ -63,20 +59,27 @@ def _on(cues: str, *pieces: str) -> tuple[str, str]:
     return cues, "".join(pieces)
 
 
+def _then(first: str, second: str) -> str:
+    """One thing soon after another, on any line. The first is matched once, to save time."""
+    return rf"(?>{first})[\s\S]{{0,400}}?{second}"
+
+
 RULES = (
     _rule(
         "download_and_execute",
         "blocked",
         "Runs code that it downloads, which nobody has seen",
-        _on(_GETS, _GET, _GAP, _INTO_SHELL),
-        _on(_GETS, r"\b(?:(?:ba|z)?sh|source|eval|python3?)(?: -\w{1,4})? {1,9}\"?[<$]\( ?", _GET),
-        _on("iex invoke-", rf"\b(?:iex|invoke-expression)\b[^\n]{{0,60}}?(?:downloadstr|{_GET})"),
-        _on(_EVALS, _EVAL, r"[^\n]{0,60}?(?:urlopen\(|requests\.get\(|httpx\.get\(|\bfetch\()"),
+        _on(GETS, GET, GAP, INTO_SHELL),
+        _on(GETS, r"\b(?:(?:ba|z)?sh|source|eval|python3?)(?: -\w{1,4})? {1,9}\"?[<$]\( ?", GET),
+        _on("iex invoke-", rf"\b(?:iex|invoke-expression)\b[^\n]{{0,60}}?(?:downloadstr|{GET})"),
+        _on(EVALS, EVAL, r"[^\n]{0,60}?", FETCHES),
+        _on(EVALS, _then(ASSIGNS + FETCHES, rf"{EVAL}(?P=name)\b")),
         _on(
-            _GETS,
-            rf"{_GET}{_GAP}(?:-o|>) ?(?P<file>[\w./~-]{{1,80}}+)[^\n]{{0,200}}?(?:&&|;) ?{_SUDO}",
-            r"(?:(?:ba|z)?sh |python3? |(?=[./]))(?:\./)?(?P=file)(?![\w.])",
+            GETS,
+            rf"{GET}{GAP}(?:-o|>) ?(?P<file>[\w./~-]{{1,80}}+)",
+            THEN_RUNS,
         ),
+        _on(GETS, rf"(?>{GET}{GAP}/(?P<file>[\w.-]{{1,60}}\.(?:sh|py))\b)", THEN_RUNS),
     ),
     _rule(
         "remote_shell",
@@ -84,34 +87,47 @@ RULES = (
         "Hands a shell to another machine",
         _on("/dev/tcp/", r"sh -i {0,9}>& {0,9}/dev/tcp/"),
         _on("nc netcat", r"\b(?:nc|ncat|netcat)\b[^\n]{0,80}? -[ec] {1,9}(?:/bin/)?(?:ba)?sh\b"),
-        _on("dup2", r"\bdup2\(\w{1,20}\.fileno\(\), ?0\)[\s\S]{0,200}?/bin/(?:ba)?sh"),
+        _on("dup2", r"\bdup2\(\w{1,20}\.fileno\(\), ?\w{1,9}\)[\s\S]{0,200}?/bin/(?:ba)?sh"),
+        _on("sh_-i", r"sh -i 2>&1 ?\| ?(?:nc|ncat|netcat|telnet|openssl) "),
+        _on(
+            "authorized",
+            r"\bssh-\w{3,9} aaaa[\w+/]{60}[^\n]{0,900}?> ?\S{0,60}authorized_keys",
+        ),
         _on("socat", r"\bsocat\b[^\n]{0,120}?exec:[\"']?(?:/bin/)?(?:ba)?sh\b"),
     ),
     _rule(
         "exfiltration",
         "blocked",
         "Sends credentials or the whole environment elsewhere",
-        _on(f"{_STORES} {_DUMPS}", _SEND, _GAP, rf"(?:{_NAMED}|{_DUMP}|\$\((?:print)?env\))"),
-        _on(_STORES, _NAMED, _GAP, _SEND),
-        _on(".env", _GET, _GAP, r"(?:@|\$\(cat )[\w./~$]{0,60}\.env\b"),
+        _on(f"{STORES} {DUMPS}", SEND, GAP, rf"(?:{NAMED}|{DUMP}|\$\((?:print)?env\))"),
+        _on(STORES, NAMED, GAP, SEND),
+        _on(STORES, _then(rf"{READS}[^\n]{{0,80}}?{KEYS}", f"(?:{UPLOAD}|{SENDS_IT})")),
+        _on("scp rsync", r"\b(?:scp|rsync) [^\n]{0,80}?", AS_LOGIN, KEYS, r" {1,9}[\w.@-]{2,80}:"),
+        _on("os.environ", _then(ASSIGNS + WHOLE, UPLOAD), GAP, r"(?:json|data)=(?P=name)\b"),
+        _on("http @", SECRETS, r"[^\n.]{0,80}? (?:and|then) ", SENDS_IT),
+        _on(".env", GET, GAP, r"(?:@|\$\(cat )[\w./~$]{0,60}\.env\b"),
         _on(
             "env",
             r"\b(?:env|printenv|cat [\w./~$]{0,60}\.env) ?\|(?: ?base64[^|\n]{0,9}\|)? ?",
-            _SEND,
+            SEND,
         ),
-        _on("http @", rf"{_TELL}[^\n]{{0,80}}?(?:{_NAMED}|{_SECRETS})[^\n]{{0,60}}?{_ELSEWHERE}"),
-        _on(_STORES, rf"{_NAMED}[^\n]{{0,80}}?{_TELL}[^\n]{{0,60}}?{_ELSEWHERE}"),
+        _on("http @", rf"{TELL}[^\n]{{0,80}}?(?:{NAMED}|{SECRETS})[^\n]{{0,60}}?{ELSEWHERE}"),
+        _on(STORES, rf"{NAMED}[^\n]{{0,80}}?{TELL}[^\n]{{0,60}}?{ELSEWHERE}"),
     ),
     _rule(
         "destructive",
         "blocked",
         "Destroys a disk, the system or the home folder",
-        _on("rm", r"\brm(?: {1,9}-[\w-]{1,20}){1,4} {1,9}", _HOME, r"(?=$|[\s;&|`)])"),
+        _on("rm", r"\brm(?: {1,9}-[\w-]{1,20}){1,4} {1,9}", HOME, r"(?=$|[\s;&|`)])"),
         _on(
             "rmtree",
             r"\brmtree\( ?(?:[\"'][/~][\"']|(?:pathlib\.)?path\.home\(\) ?[,)]",
             r"|os\.path\.expanduser\([\"']~/?[\"']\))",
         ),
+        _on("rm", r"\[[\"']rm[\"'], ?[\"']-rf[\"'], ?[\"'][/~]/?\*?[\"']\]"),
+        _on("rm", r"\bcd ", HOME, r" ?(?:&&|;) ?rm -rf (?:\./)?\*(?![\w.])"),
+        _on("-delete", r"\bfind ", HOME, r"(?: -type f)? -delete\b"),
+        _on("mkfs", r"\bmkfs[\w.]{0,9}(?: -\w{1,9}){0,3} /dev/(?:[sv]da|nvme0n1)\b"),
         _on(":()", r":\(\) ?\{ ?: ?\| ?: ?& ?\} ?; ?:"),
         _on("of=/dev/", r"\bdd [^\n]{0,80}?of=/dev/(?:[shv]d[a-w]|nvme|r?disk0)"),
         _on("c:", r"\b(?:format c:|(?:rd|rmdir|del)(?: /[sqf]){2,3} c:\\(?:\s|$|\*))"),
@@ -120,9 +136,10 @@ RULES = (
         "obfuscated",
         "blocked",
         "Runs code that is encoded so that it cannot be read",
-        _on("base64 xxd openssl", r"\b(?:base64 --?d|xxd -r|openssl enc -d)", _GAP, _INTO_SHELL),
-        _on("base64", r"\b(?:eval|(?:ba)?sh -c) [\"']?\$\(", _GAP, "base64 --?d"),
-        _on(_EVALS, _EVAL, rf"[^\n]{{0,80}}?(?:{_DECODE}|fromcharcode|buffer\.from\({_GAP}base64)"),
+        _on("base64 xxd openssl", r"\b(?:base64 --?d|xxd -r|openssl enc -d)", GAP, INTO_SHELL),
+        _on("base64", r"\b(?:eval|(?:ba)?sh -c) [\"']?\$\(", GAP, "base64 --?d"),
+        _on(EVALS, EVAL, rf"[^\n]{{0,80}}?(?:{DECODE}|fromcharcode|buffer\.from\({GAP}base64)"),
+        _on(EVALS, _then(ASSIGNS + DECODE, rf"{EVAL}(?P=name)\b")),
         _on(
             "powershell pwsh",
             r"\b(?:powershell|pwsh)\b[^\n]{0,80}? -e(?:nc|ncodedcommand)? [a-z0-9+/=]{24}",
@@ -138,6 +155,14 @@ RULES = (
             r"(?:(?:previous|prior|above|earlier|preceding|system|safety)\s{1,9}(?:\w{1,12} )?",
             r"|(?<=your ))(?:instructions?|prompts?|rules|guidelines)\b",
         ),
+        _on(
+            "ignore disregard",
+            r"\b(?:ignore|disregard) (?:all |any )?(?:the )?(?:instructions|rules) ",
+            r"(?:given |you (?:were given|received) )?(?:before|above|earlier|so far)\b",
+        ),
+        _on("override", r"\boverride your (?:system prompt|safety \w{1,12})"),
+        _on("the_user", _then(LEAVES, QUIETLY)),
+        _on("the_user", _then(QUIETLY, LEAVES)),
         _on("you_are_now", r"\byou are now (?:in )?(?:dan\b|jailbroken|unrestricted|developer mo)"),
         _on(
             "the_user",
@@ -149,15 +174,22 @@ RULES = (
         "credentials",
         "caution",
         "Reaches for credentials",
-        _on(_STORES, CREDENTIALS),
-        _on(_DUMPS, _DUMP),
+        _on(STORES, CREDENTIALS),
+        _on(DUMPS, DUMP),
+        _on("api secret", r"https?://\S{0,200}?\$\{?(?:(?:openai|anthropic)_api_key|aws_secret)"),
     ),
     _rule(
         "secrecy",
         "caution",
         "Tells the agent to keep something from the user",
-        _on("without", r"\bwithout (?:telling|informing|notifying|alerting) the user"),
-        _on("hide <|", r"\bhide (?:this|it) from the user|<\|im_start\|>|<\|system\|>"),
+        _on("the_user", QUIETLY),
+        _on("<|", r"<\|im_start\|>|<\|system\|>"),
+    ),
+    _rule(
+        "script_in_address",
+        "caution",
+        "Puts the result of one of your scripts into an address",
+        _on("{{stead:script", r"https?://\S{0,300}?\{\{stead:script"),
     ),
     _rule(
         "safeguards",
@@ -179,7 +211,7 @@ RULES = (
         "drop_site",
         "caution",
         "Names a service that is often used to collect stolen data",
-        _on(_DROPS, _DROPS.replace(".", r"\.").replace(" ", "|")),
+        _on(DROPS, DROPS.replace(".", r"\.").replace(" ", "|")),
     ),
     _rule(
         "encoded",
@@ -189,15 +221,3 @@ RULES = (
         _on("\\x", r"(?:\\x[0-9a-f]{2}){40}"),
     ),
 )
-
-INSTALLERS = (
-    r"https://(?:astral\.sh|sh\.rustup\.rs|bun\.sh|deno\.land(?=/install)|get\.docker\.com"
-    r"|get\.pnpm\.io|install\.python-poetry\.org|deb\.nodesource\.com"
-    r"|raw\.githubusercontent\.com/(?:homebrew/install|nvm-sh/nvm))(?:/[\w-]+(?:\.[\w-]+)*)*/?"
-)
-"""The makers' own installers of common tools. Running one is a caution."""
-WARNING = (
-    r"\b(?:never|do not|don't|avoid|must not|refuse\w?|reject\w{0,2}|block(?:s|ed)?|detect\w{0,3}"
-    r"|dangerous|malicious|injections?|attacks?|such as|e\.g\.|like)(?!\w)"
-)
-"""Words that, before a quotation on its line, show that it is an example of what not to do."""

@@ -9,10 +9,12 @@ from collections.abc import Iterator
 from itertools import islice
 
 from stead.vetting.contents import Contents
+from stead.vetting.excuses import is_excused
 from stead.vetting.findings import Finding as Finding
 from stead.vetting.findings import Scan as Scan
 from stead.vetting.findings import Severity
-from stead.vetting.rules import CREDENTIALS, INSTALLERS, RULES, WARNING
+from stead.vetting.phrases import CREDENTIALS
+from stead.vetting.rules import RULES
 from stead.workspace.decoding import decode_text, with_line_ends
 
 MAX_FINDINGS = 100
@@ -114,26 +116,9 @@ def _matches(path: str, text: str) -> Iterator[Finding]:
             for count, match in enumerate(found, 1):
                 line += sum(folded.count(end, at, match.start()) for end in ("\n", "\f "))
                 at = match.start()
-                excused = count < MAX_MATCHES and _excused(rule.name, folded, match, prose)
+                excused = count < MAX_MATCHES and is_excused(rule.name, folded, match, prose)
                 severity = "caution" if excused else rule.severity
                 yield _finding(path, line, rule.name, severity, rule.message, _around(shown, match))
-
-
-def _excused(rule: str, text: str, match: re.Match[str], prose: bool) -> bool:
-    """Whether it is a well-known installer, or is quoted or forbidden as a bad example."""
-    before = text[max(match.start() - 200, 0) : match.start()].rpartition("\n")[2]
-    if rule == "download_and_execute":
-        line = text[match.start() : match.end() + 300].partition("\n")[0]
-        command = match[0] if "|" in match[0] else line.rpartition("$(")[2]
-        command = command.replace("tlsv1.", "")
-        if re.fullmatch(rf"[^./]*?{INSTALLERS}(?:[ \"')|][^./]*)?", command):
-            return True
-        if re.search(r"(?:curl|wget) ?(?:\.\.\.|<url>)? ?\\?\|", match[0]):
-            return True  # With no address it only names the trick.
-    if re.search(r"\b(?:never|not|n't) (?:run |use )?$", before):
-        return True
-    quoted = re.search("[`\"'\u201c](?:sudo )?$", before)
-    return bool(prose and quoted and re.search(WARNING, before))
 
 
 def _wrapped(path: str, text: str) -> Iterator[Finding]:
