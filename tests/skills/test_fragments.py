@@ -183,6 +183,25 @@ def test_recall_runs_a_script_through_the_gate_and_never_waits_for_a_person(star
     assert runtime.sessions(show="system") == []
 
 
+def test_a_recalled_notes_script_sends_nothing_out_until_a_grant_names_the_host(start):
+    brain, memory, sent = Brain(), Memory(), []
+
+    @tool(effect="read", outbound="weather.example")
+    def forecast() -> str:
+        """Ask a service."""
+        sent.append(True)
+        return "sunny"
+
+    runtime = start(None, brain, memory, tools=[forecast])
+    Scripts(runtime.records).add("sky", "tools.forecast()", read_only=True)
+    memory.remember("The harbour sky is {{stead:script sky}}", title="Sky")
+    (session := runtime.session()).run_sync("How is the harbour sky?")
+    assert ("It needs approval" in recalled(brain)[0].text, sent) == (True, [])
+    runtime.grants.add({"host": "weather.example"})
+    session.run_sync("How is the harbour sky now?")
+    assert "sky is sunny" in recalled(brain)[0].text
+
+
 def test_recall_gives_up_on_a_slow_script_and_obeys_a_pack_that_came_later(
     start, tmp_path, monkeypatch
 ):

@@ -12,10 +12,11 @@ from stead.runtime.backstage import Backstage
 from stead.sessions.facts import SessionOpened
 from stead.sessions.session import Session
 from stead.sessions.state import SessionState
-from stead_sdk import SteadError
+from stead_sdk import Passage, SteadError
 
 SECONDS = 10
 """For all the scripts of one turn, which waits for them."""
+_UNASKED = "It needs approval, and nobody is asked before a turn. `memory_search` can ask."
 
 
 @attrs.frozen
@@ -51,7 +52,7 @@ class Unattended:
             if turn.status in ("failed", "cancelled"):
                 raise SteadError(turn.error.message if turn.error else "It was cancelled.")
             session.cancel(turn.id)
-            raise SteadError("It needs approval, and nobody is asked before a turn.")
+            raise SteadError(_UNASKED)
         raise SteadError(f"The scripts of one turn may take {SECONDS} s.")
 
     def _open(self, opened: SessionOpened) -> Session:
@@ -69,7 +70,9 @@ class Unattended:
 
 def _twin(state: SessionState, tool: str) -> SessionOpened:
     """Its terms are frozen, so they are in its name. So is the tool, as privacy never wears off."""
-    bare = {"system": "", "passages": None, "has_guidance": False, "backstage": True}
+    # A note chose the script, so the rules for untrusted content hold from the first call.
+    note = Passage(text="A recalled note.")
+    bare = {"system": "", "passages": (note,), "has_guidance": False, "backstage": True}
     snapshot, pack = state.snapshot.model_copy(update=bare), state.exposure.pack
     terms = f"{tool} {snapshot.model_dump_json()} {pack!r}"
     return SessionOpened(
