@@ -1,13 +1,17 @@
+import errno
 import hashlib
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from skills.samples import HOSTILE, serving, write_skill, yes
-from stead import Config
-from stead.skills import SkillLibrary
+from skills.samples import HOSTILE, serving, use, write_skill, yes
+from stead import Config, SteadError
+from stead.skills import SkillLibrary, Skills
+from stead.vetting import scanning
 from support.kit import raises
 
 
@@ -85,14 +89,51 @@ def test_a_failure_while_moving_in_puts_every_old_version_back(library, tmp_path
 
     def failing(path, target):
         if path.parts[-2:] == ("ready", "two"):
-            raise OSError("disk full")
+            raise OSError(errno.ENOSPC, "No space left on device")
         return rename(path, target)
 
     monkeypatch.setattr(Path, "rename", failing)
-    with pytest.raises(OSError, match="disk full"):
+    with raises("disk_full"):
         library.install(tmp_path / "many", approve=yes)
     assert standing(library.list()) == [("one", "approved"), ("two", "approved")]
     assert [library.read("one"), library.read("two")] == ["Old.", "Old."]
+
+
+def test_if_one_record_cannot_be_written_none_is(library, home, tmp_path):
+    for name in ("one", "two"):
+        write_skill(tmp_path / "many", name, "Old.")
+    library.install(tmp_path / "many", approve=yes)
+    for name in ("one", "two"):
+        write_skill(tmp_path / "many", name, "New.")
+    with closing(sqlite3.connect(home / "default/stead.db")) as database:
+        database.execute(
+            "CREATE TRIGGER full BEFORE INSERT ON events WHEN NEW.payload LIKE '%Use for two.%' "
+            "BEGIN SELECT RAISE(ABORT, 'full'); END"
+        )
+    with pytest.raises(SteadError, match="full"):
+        library.install(tmp_path / "many", approve=yes)
+    assert standing(library.list()) == [("one", "approved"), ("two", "approved")]
+    assert [library.read("one"), library.read("two")] == ["Old.", "Old."]
+
+
+def test_a_skill_that_an_audit_blocks_by_newer_rules_loads_no_more(boot, tmp_path, monkeypatch):
+    with monkeypatch.context() as older:
+        older.setattr(scanning, "RULES", ())
+        source = write_skill(tmp_path, "trip", files={"run.sh": HOSTILE})
+        SkillLibrary(boot()).install(source, approve=yes)
+    library = SkillLibrary(runtime := boot(plugins=[Skills()]))
+    assert use(session := runtime.session(), name="trip").status == "ok"
+    assert standing(library.audit()) == standing(library.list()) == [("trip", "blocked")]
+    assert "is blocked. run.sh" in use(session, name="trip").result
+    assert "trip" not in runtime.session().snapshot().system
+    library.install(write_skill(tmp_path, "trip", files={"run.sh": "true"}), approve=yes)
+    assert use(session, name="trip").status == "ok"
+
+
+def test_the_person_is_told_which_of_their_scripts_a_skill_runs(library, tmp_path):
+    body, files = "{{stead:script tide}} `{{stead:script no}}`", {"a.md": "{{stead:script pay}}"}
+    [skill] = library.install(write_skill(tmp_path, "trip", body, files=files), approve=yes)
+    assert skill.warnings[0].endswith("if you have them: pay, tide.")
 
 
 def test_a_skill_outlives_a_crash_between_the_two_renames(library, home, tmp_path):

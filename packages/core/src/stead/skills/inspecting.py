@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from stead.fragments.syntax import find_fragments
+from stead.skills.document import MAX_FILE
 from stead.skills.installing import Candidate
 from stead.skills.reports import SkillInfo, Status
 from stead.skills.shelf import Found, Shelf, blocked
+from stead.vetting.contents import Contents
 from stead.vetting.findings import Scan
 from stead.vetting.sources import Quarantined
+from stead.workspace.decoding import decode_text
 from stead_sdk import SteadError
 
 
@@ -17,7 +21,7 @@ def proposed(
     """Scan a skill in quarantine."""
     document, contents = candidate.document, candidate.contents
     scan = shelf.scan(contents, document.description)
-    warnings = [*document.warnings, *left_out]
+    warnings = [*document.warnings, *left_out, *_scripts_run(contents)]
     if (shelf.folder / document.name).exists():
         last = shelf.approvals().get(document.name)
         origin = f"from {last.source}" if last else "made by hand"
@@ -36,6 +40,15 @@ def proposed(
         findings=scan.findings,
         warnings=tuple(warnings),
     )
+
+
+def _scripts_run(contents: Contents) -> list[str]:
+    """A fragment is easily missed, and runs a script of the user's with no question."""
+    pages = (data for path, data in contents.files.items() if path.lower().endswith(".md"))
+    texts = (decode_text(data) or "" for data in pages)
+    found = (each for text in texts if len(text) <= MAX_FILE for each in find_fragments(text))
+    names = ", ".join(sorted({each.argument for each in found if each.kind == "script"}))
+    return [f"Reading it runs these read-only scripts, if you have them: {names}."] if names else []
 
 
 def refuse_blocked(infos: Sequence[SkillInfo]) -> None:
@@ -90,7 +103,7 @@ def describe(shelf: Shelf, found: Found, *, rescan: bool) -> SkillInfo:
         contents = found.contents()
     except SteadError as error:
         return info.model_copy(update={"warnings": (error.message,)})
-    status: Status = "changed" if approval else "unapproved"
+    status: Status = "changed" if approval and approval.digest != contents.digest else "unapproved"
     if same := found.is_approved(contents):
         status = "approved"
     if same and approval and not rescan:

@@ -5,20 +5,27 @@ import posixpath
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import attrs
 
 from stead.custody.places import remove_tree, sync_tree
 from stead.home import StrPath
+from stead.records.history import Restored, Written
 from stead.records.records import Records
 from stead.skills.document import FILE, Document, main_file, plain_name, read_document
 from stead.skills.publishers import download, is_published
 from stead.skills.reports import KIND, Approval, SkillInfo
 from stead.skills.shelf import REPLACED
 from stead.store.blobs import sync_folder
+from stead.store.faults import naming_faults
+from stead.store.protocol import Append
 from stead.vetting.contents import Contents
 from stead.vetting.sources import Quarantined, quarantine
 from stead_sdk import InvalidInput, NotFound
+
+if TYPE_CHECKING:
+    from stead.runtime.services import Services
 
 QUARANTINE = ".quarantine"
 MAX_SKILLS = 200
@@ -89,7 +96,9 @@ def _skill_folders(copy: Quarantined) -> list[str]:
     return sorted(outermost, key=lambda folder: (folder[:1] == ".", folder.count("/"), folder))
 
 
-def activate(folder: Path, records: Records, skills: Sequence[tuple[SkillInfo, Contents]]) -> None:
+def activate(
+    folder: Path, services: "Services", skills: Sequence[tuple[SkillInfo, Contents]]
+) -> None:
     """Move skills in from the bytes that were scanned. If one cannot be, the old ones are back."""
     ready, aside = folder / QUARANTINE / "ready", folder / REPLACED
     for info, contents in skills:
@@ -105,14 +114,13 @@ def activate(folder: Path, records: Records, skills: Sequence[tuple[SkillInfo, C
             (ready / info.name).rename(place)
             undo.callback(place.rename, ready / info.name)
         sync_folder(folder)
-        for info, _ in skills:
-            _record(records, info)
+        services.store.commit(*(_recorded(services.records, info) for info, _ in skills))
         undo.pop_all()
 
 
 def tidy(folder: Path) -> None:
     """Clear up after an install or a removal, even one that was cut off."""
-    with suppress(FileNotFoundError):
+    with naming_faults(folder), suppress(FileNotFoundError):
         for old in list((folder / REPLACED).iterdir()):
             if not (folder / old.name).exists():
                 old.rename(folder / old.name)
@@ -120,9 +128,22 @@ def tidy(folder: Path) -> None:
     remove_tree(folder / QUARANTINE)
 
 
-def _record(records: Records, info: SkillInfo) -> None:
+def keep_verdict(records: Records, info: SkillInfo) -> bool:
+    """Record what a new scan says of the files that were approved. Return whether that is news."""
+    last = records.get(KIND, info.name) if info.scope == "profile" else None
+    if last is None or last.trashed or last.data["digest"] != info.digest:
+        return False
+    if news := last.data["verdict"] != info.verdict:
+        data = last.data | {"verdict": info.verdict}
+        records.write(KIND, info.name, data, revision=last.revision)
+    return news
+
+
+def _recorded(records: Records, info: SkillInfo) -> Append:
     approval = Approval.model_validate(info.model_dump(include=set(Approval.model_fields)))
-    if (last := records.get(KIND, info.name)) and last.trashed:
-        last = records.restore(KIND, info.name, revision=last.revision)
-    data = approval.model_dump(mode="json", exclude_none=True)
-    records.write(KIND, info.name, data, revision=last.revision if last else 0)
+    (journal := records._journal(KIND, info.name)).refresh()
+    if journal.state.revisions and journal.state.revisions[-1].trashed:
+        journal.stage(Restored())
+    data = records._clean(approval.model_dump(mode="json", exclude_none=True))
+    journal.stage(Written(kind=KIND, id=info.name, data=data))
+    return journal.staged()

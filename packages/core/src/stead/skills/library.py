@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from stead.home import StrPath, resolve_path
 from stead.limits import check_list
 from stead.skills.reports import KIND, SkillInfo, SkillSearch
+from stead.store.faults import naming_faults
 from stead.store.waiting import holding
 from stead_sdk import Conflict, InvalidInput, NotFound, SteadError
 
@@ -66,7 +67,8 @@ class SkillLibrary:
                 step = "Run it again when you want it done."
                 raise SteadError("Nothing was installed.", code="declined", next_step=step)
             pairs = [(info, each.contents) for info, each in zip(infos, wanted, strict=True)]
-            installing.activate(folder, self._services.records, pairs)
+            with naming_faults(folder):
+                installing.activate(folder, self._services, pairs)
             for each in infos:
                 lending.take_back(self._services.folder, each.name)
         return [inspecting.installed(each, folder) for each in infos]
@@ -76,8 +78,12 @@ class SkillLibrary:
         return self._survey(rescan=False)
 
     def audit(self) -> Sequence[SkillInfo]:
-        """Like `list`, but scan them all by today's rules."""
-        return self._survey(rescan=True)
+        """Like `list`, but scan them all by today's rules. One that they block loads no more."""
+        from stead.skills.installing import keep_verdict
+
+        skills = self._survey(rescan=True)
+        news = [keep_verdict(self._services.records, each) for each in skills]
+        return self._survey(rescan=True) if any(news) else skills
 
     def get(self, name: str) -> SkillInfo:
         """Describe and scan the skill that has a name."""
@@ -111,8 +117,9 @@ class SkillLibrary:
             mine = found and found.scope == "profile" and found.file
             place = mine.parent if mine else folder / name
             if os.path.lexists(place):
-                (folder / installing.QUARANTINE).mkdir()
-                place.rename(folder / installing.QUARANTINE / "removed")
+                with naming_faults(folder):
+                    (folder / installing.QUARANTINE).mkdir()
+                    place.rename(folder / installing.QUARANTINE / "removed")
             if approved and (record := records.get(KIND, name)):
                 records.trash(KIND, name, revision=record.revision)
             lending.take_back(self._services.folder, name)
@@ -145,8 +152,9 @@ class SkillLibrary:
             code="skills_busy",
             next_step="Try again when it has finished.",
         )
+        folder = self._shelf.folder
         with holding(self._services.store, "lock/skills", PATIENCE, busy):
-            tidy(folder := self._shelf.folder)
+            tidy(folder)
             try:
                 yield folder
             finally:

@@ -57,7 +57,13 @@ class Found:
     @property
     def trusted(self) -> bool:
         """Whether the user or the program stands behind its name and description."""
-        return self.own or bool(self.approval and self.approval.description == self.description)
+        approval = None if self.barred else self.approval
+        return self.own or bool(approval and approval.description == self.description)
+
+    @property
+    def barred(self) -> bool:
+        """Whether an audit has blocked what was installed, which voids its approval."""
+        return self.approval is not None and self.approval.verdict == "blocked"
 
     def contents(self) -> Contents:
         """Read all its files."""
@@ -65,7 +71,8 @@ class Found:
 
     def is_approved(self, contents: Contents) -> bool:
         """Whether these are the very bytes that the user or the program stands behind."""
-        return self.own or bool(self.approval and self.approval.digest == contents.digest)
+        approval = None if self.barred else self.approval
+        return self.own or bool(approval and approval.digest == contents.digest)
 
 
 @attrs.frozen
@@ -116,11 +123,14 @@ class Shelf:
         return known
 
     def may_be_listed(self, found: Found) -> bool:
-        """Only the `SKILL.md` is scanned for this. The rest is when the skill is loaded."""
+        """Only the `SKILL.md` is scanned for this. The rest is at a load, or if it is barred."""
         if found.document is None or not found.document.listed:
             return False
-        head = Contents({FILE: found.head})
-        return found.trusted or self.scan(head, found.description).verdict != "blocked"
+        try:
+            files = found.contents() if found.barred else Contents({FILE: found.head})
+        except SteadError:
+            return False
+        return found.trusted or self.scan(files, found.description).verdict != "blocked"
 
     def _in_profile(self) -> Iterator[Found]:
         folders = _children(self.folder)
