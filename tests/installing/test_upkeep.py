@@ -179,3 +179,16 @@ def test_a_package_is_imported_only_once_enabled_and_only_at_that_version(
     assert boot(plugins=[Installed()]).extensions.commands() == []
     assert "enabled as stead-notes 1, and is now stead-notes 2" in caplog.text
     assert plugins.enable("notes").problem is None
+
+
+def test_a_link_made_after_the_approval_moves_no_permission(plugins, source, boot, tmp_path):
+    approved, other, link = (tmp_path.resolve() / name for name in ("a", "b", "link"))
+    other.mkdir()
+    link.symlink_to(approved)
+    write_plugin(source, permissions=f'write = ["{link}"]')
+    info = plugins.update("notes", approve=agree, accept=True)
+    assert info.permissions.write == (str(approved),)
+    approved.symlink_to(other)
+    turn = boot(plugins=[Installed()]).session().call_sync("notes.find")
+    assert f"which now leads to {other}" in turn.actions[0].result
+    assert f"+ may write {other}" in proposed(plugins, source).changes

@@ -84,6 +84,7 @@ def test_a_link_left_by_an_earlier_process_widens_nothing(start, user):
     named = [user / "out/sub"]
     peer = start(own=named, readable=named, writable=[user / "out", *named])
     assert reads(peer, user / "out/sub/a") == "PermissionError"
+    assert reads(start(readable=named, writable=named), user / "out/sub/a") == "PermissionError"
 
 
 def test_a_peer_has_no_network_no_secrets_and_a_lower_priority(start, monkeypatch):

@@ -96,7 +96,7 @@ def spell_host(entry: str) -> str:
 
 
 def spell_path(entry: str) -> str:
-    """Check a path entry, and make it absolute. Links are left for the sandbox to follow."""
+    """Check a path entry, and make it absolute. Links are left for the install to follow."""
     path = Path(os.path.expanduser(entry))  # noqa: PTH111 (it never raises)
     if not (path.is_absolute() and entry.isprintable()) or len(str(path)) > 1000:
         raise ValueError("is not a full path: start it with / or ~/, or use a setting of type path")

@@ -15,11 +15,21 @@ from stead.models.registry import KEY_VARIABLES
 from stead.runtime.services import Services
 from stead.sandbox.credentials import credential_paths
 from stead_sdk import SteadError
+from stead_sdk.manifest import Permissions
 from stead_sdk.permissions import split_host
 
 _SYSTEM = ("/proc", "/sys", "/dev")
 _POWERFUL = ("shell", "start_process", "ssh", "write_file", "edit_file", "read_file")
 _NEARBY = (".local", ".lan", ".home", ".internal", ".home.arpa")
+
+
+def with_real_paths(permissions: Permissions) -> Permissions:
+    """What is approved is where a link leads now, and never where it is pointed later."""
+    real = {
+        verb: tuple(dict.fromkeys(str(_real(each)) for each in getattr(permissions, verb)))
+        for verb in ("read", "write")
+    }
+    return permissions.model_copy(update=real)
 
 
 def refuse_hazards(build: Build, services: Services) -> None:
@@ -88,9 +98,6 @@ def _about_paths(build: Build) -> Iterator[str]:
         runs = any(each.is_relative_to(path) for each in programs) or path.is_relative_to("/etc")
         if dotted or runs or os.path.lexists(path / ".git"):
             yield f"What it writes in {given} may be run later, outside the sandbox."
-    for given in dict.fromkeys((*build.permissions.read, *build.permissions.write)):
-        if str(real := _real(given)) != given:
-            yield f"{given} is a link to {real}."
 
 
 def _about_host(entry: str) -> str | None:

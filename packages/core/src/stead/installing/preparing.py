@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 
 from stead.installing.entries import Build, Entry, read_entry, this_platform
-from stead.installing.hazards import refuse_hazards
+from stead.installing.hazards import refuse_hazards, with_real_paths
 from stead.installing.libraries import check_python, install_libraries
 from stead.installing.shelf import Draft, Shelf
 from stead.runtime.services import Services
@@ -94,7 +94,7 @@ def configure(services: Services, candidate: Candidate, given: Mapping[str, Any]
     values = build.given | _still_valid(manifest, earlier) | check_settings(manifest, given)
     refuse_secrets(services, values)
     settings = resolve_settings(manifest, values)
-    permissions = resolve_permissions(manifest, settings)
+    permissions = with_real_paths(resolve_permissions(manifest, settings))
     made = candidate.having(given=values, settings=settings, permissions=permissions)
     refuse_hazards(made.build, services)
     return made

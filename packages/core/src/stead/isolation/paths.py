@@ -9,6 +9,7 @@ import attrs
 
 from stead.gate.rulebook import Rulebook
 from stead.sandbox.bounds import within
+from stead_sdk import SteadError
 from stead_sdk.manifest import Permissions
 
 
@@ -46,8 +47,13 @@ class Granted:
                 self._private.add(path)
         return found
 
-    def prepare(self) -> None:
-        """Bring the disk and the labels up to date before a process starts."""
+    def prepare(self, name: str) -> None:
+        """Bring the disk and the labels up to date before a process of a plugin starts."""
+        for path in self.read + self.write:
+            if (real := _real(path)) != path:
+                advice = f"Put it back, or approve that with `stead plugins update {name}`."
+                message = f"Plugin {name} may use {path}, which now leads to {real}. {advice}"
+                raise SteadError(message, code="path_moved", next_step=advice)
         self._make_missing()
         self.find_private(None)
 

@@ -126,7 +126,7 @@ class Processes:
             raise ToolError(message, code="quota_exceeded", next_step=advice)
 
     def _start(self, lane: Lane) -> Peer:
-        self.granted.prepare()
+        self.granted.prepare(self.installation.name)
         lane.ready, folder = False, self._folder().resolve()
         readable, writable = lane.paths = self._paths(lane)
         peer = lane.peer = launch(

@@ -60,15 +60,19 @@ class Bounds:
     ) -> Self:
         """Allow the system's libraries, Python and these paths. Only `own` may be in a hidden one.
 
-        The user's settings for commands add to what is hidden, and grant nothing.
+        The user's settings for commands add to what is hidden, and grant nothing. Nor does a
+        `readable` or `writable` path that goes through a link, which anyone may have put there.
         """
         folder = Path(os.path.realpath(folder))
         others = (home for path in (*readable, *writable) for home in _other_homes(path))
         secret = (*map(Path, confinement.hidden), locate_home(None, {}), *others)
         hidden = with_links_followed((*secret, *credential_paths())) | {*_NEVER_GRANTED}
-        granted = [path for path in _outermost(folder, writable) if not within(path, hidden)]
+        granted = [
+            p for p in _outermost(folder, writable) if p in writable and not within(p, hidden)
+        ]
         roots = (folder, *granted)
-        named = _unmoved((*system_paths(), *readable), roots)
+        named = _unmoved(system_paths(), roots)
+        named += [path for path in _unmoved(readable, roots) if path in readable]
         shown = [path for path in named if not within(path, hidden)]
         shown += _unmoved((*python_paths(), *own), roots)
         return cls(folder, tuple(granted), frozenset(hidden), readable=tuple(dict.fromkeys(shown)))
