@@ -62,11 +62,11 @@ def installation():
 
 @pytest.fixture
 def lodge(boot):
-    def lodge(name="rogue", *, accepted=("*",), grant=None, changes=None, **options):
+    def lodge(name="rogue", *, accepted=("*",), grant=None, changes=None, beside=(), **options):
         guest = Guest(Standing("one", frozenset(accepted)))
         installed = attrs.evolve(_installation(name, **grant or {}), **changes or {})
         plugin = IsolatedPlugin(installed, _description(name), lambda: guest.standing)
-        guest.runtime = boot(plugins=[plugin], **options)
+        guest.runtime = boot(plugins=[*beside, plugin], **options)
         return guest
 
     return lodge

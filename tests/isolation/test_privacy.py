@@ -3,6 +3,7 @@
 import pytest
 
 from stead.testing import ScriptedModel
+from stead.web import Web
 
 PACK = """
 [labels]
@@ -52,3 +53,28 @@ def test_a_granted_path_that_holds_private_files_makes_its_calls_private(lodge, 
     assert "Ada" not in model.requests[0].messages[0].text
     action = guest.call("rogue.look", code=read).actions[0]
     assert (action.result, action.data_class) == ("Ada owes 12", "private")
+
+
+def test_only_the_private_process_may_read_a_private_file_that_it_comes_across(lodge, work):
+    guest = lodge(workspace=work)
+    asking = "result = [context.may_read(each) for each in ('customers/a', 'other')]"
+    assert guest.says(asking) == "[false,true]"
+    guest.call("read_file", "secret", path="customers/a")
+    assert guest.says(asking, session="secret") == "[true,true]"
+
+
+def test_a_private_session_gives_a_search_nothing_and_a_model_or_a_send_to_the_private_process(
+    lodge, work, home
+):
+    (home / "default/config.toml").write_text('web_search = "shelf"')
+    guest = lodge("whole", workspace=work, beside=[Web()])
+    assert guest.call("web_search", query="cats").actions[0].status == "ok"
+    guest.call("read_file", "secret", path="customers/a")
+    assert "private data" in guest.call("web_search", "secret", query="Ada").actions[0].result
+
+    told = {}
+    for name, kind in (("main", "internal"), ("secret", "private")):
+        guest.runtime.session(name).set_model("parrot:pid")
+        sent = guest.call("whole.post.send", name, to="pid", text="Hi").text
+        told[name] = {sent, guest.runtime.session(name).run_sync("Hi", data_class=kind).text}
+    assert [len(each) for each in (*told.values(), told["main"] | told["secret"])] == [1, 1, 2]

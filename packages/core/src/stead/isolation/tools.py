@@ -23,7 +23,7 @@ HOOK_SECONDS = 20
 MAX_CLAIMED = 200
 """Paths or destinations in a plugin's own footprint."""
 
-_TOLD = "action_id session session_id owner result_limit effect approved private"
+_TOLD = "action_id session session_id owner result_limit for_program effect approved private"
 
 
 @attrs.frozen

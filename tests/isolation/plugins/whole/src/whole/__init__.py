@@ -1,5 +1,6 @@
 """A well-behaved plugin that adds one of everything."""
 
+import os
 from datetime import date
 
 from stead_sdk import (
@@ -60,11 +61,11 @@ class Whole(Plugin):
         host.add_instructions(lambda about: [Passage(text="Later words.", trusted=True)])
         host.add_context(lambda about: [Passage(text=f"On {about['prompt']}.", ref="whole:n@1")])
         host.track_passages(self.withdrawn)
-        host.add_model("parrot", lambda asked: ModelReply(text=asked.model), window=50_000)
+        host.add_model("parrot", parrot, window=50_000)
         host.add_search("shelf", lambda query, limit: [SearchHit(title=query, url="u")] * 3)
         host.add_compaction(lambda text: "In short.")
         host.add_trigger("clock", poll)
-        host.add_channel("post", send=lambda to, text: f"{text} to {to}", receive=poll)
+        host.add_channel("post", send=send, receive=poll)
         host.observe("turn_ended", lambda news: self.news.append(news["session"]))
         host.observe("session_closed", self.closed)
 
@@ -108,6 +109,14 @@ def give(kind: str):
     if isinstance(GIFTS[kind], Exception):
         raise GIFTS[kind]
     return GIFTS[kind]
+
+
+def parrot(asked):
+    return ModelReply(text=str(os.getpid()) if asked.model == "pid" else asked.model)
+
+
+def send(to, text):
+    return str(os.getpid()) if to == "pid" else f"{text} to {to}"
 
 
 async def poll(cursor):
