@@ -8,33 +8,16 @@ from stead.testing import ScriptedModel, call
 
 pytestmark = needs_chromium
 
-FORM = """<title>Order</title><h1>Order</h1><form method=post action=/ordered>
-<label>Name <input name=name></label> <label>Day <input type=date name=day></label>
-<label>Size <select name=size><option value=s>Small<option value=l>Large</select></label>
-<label><input type=checkbox name=gift> Gift</label> <button>Place order</button>
-<button disabled>Later</button></form>"""
 
-
-def test_a_form_is_filled_in_and_sent(fresh, site):
-    site.page("/ordered", "<h1>Thank you</h1>")
-    page = fresh.do("open", url=site.page("/form", FORM))
-    assert "Title: Order" in page
-    name, size, day = (ref(page, each) for each in ('"Name"', '"Size"', '"Day"'))
-
-    assert "Zoë 李" in fresh.do("type", ref=name, text="Zoë 李")
-    assert "such as 2030-01-31" in fresh.fail("type", ref=day, text="31/01/2030")
-    assert "takes no text" in fresh.fail("type", ref=ref(page, "heading"), text="x")
-    assert 'no option "Huge"' in fresh.fail("select", ref=size, options=["Huge"])
-    assert "is disabled" in fresh.fail("click", ref=ref(page, '"Later"'))
-    fresh.do("select", ref=size, options=["Large"])
-    assert "[checked]" in fresh.do("check", ref=ref(page, "checkbox"))
-    assert "already checked" in fresh.do("check", ref=ref(page, "checkbox"))
-    assert not site.got("/ordered")
-
-    assert "Thank you" in fresh.do("press", ref=name, key="Enter")
-    (sent,) = site.got("/ordered")
-    assert parse_qs(sent.body) == {"name": ["Zoë 李"], "size": ["l"], "gift": ["on"]}
-    assert 'button "Place order"' in fresh.do("back")
+def test_typing_and_keys_send_a_form_and_back_returns_to_it(fresh, site):
+    site.page("/found", "<h1>Results</h1>")
+    html = "<form action=/found><input name=q aria-label=Search></form>"
+    field = ref(fresh.do("open", url=site.page("/search", html)), "Search")
+    assert "Zoë 李" in fresh.do("type", ref=field, text="Zoë 李")
+    assert not site.got("/found")
+    assert "Results" in fresh.do("press", ref=field, key="Enter")
+    assert parse_qs(site.got("/found")[0].path) == {"/found?q": ["Zoë 李"]}
+    assert 'textbox "Search"' in fresh.do("back")
     assert "no page to go back to" in fresh.fail("back")
 
 

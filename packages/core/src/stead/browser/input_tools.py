@@ -1,19 +1,16 @@
 """The tools that act on a page. Any input may set off a script that submits, so all ask."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import anyio
-from pydantic import Field
 
 from stead.browser.driver import Driver
+from stead.browser.entries import Entries, Ref, Text
 from stead.workspace import disk
 from stead.workspace.paths import admit, writes_path
 from stead_sdk import Tool, ToolContext, ToolError, tool
 
-Ref = Annotated[str, Field(pattern=r"^\w{1,20}$", description="As a browser result gave it.")]
-Text = Annotated[str, Field(max_length=100_000)]
-Options = Annotated[list[Annotated[str, Field(max_length=1000)]], Field(max_length=100)]
 # Nothing that copies or pastes: all sessions would share one clipboard.
 Key = Literal[
     "Enter", "Control+Enter", "Shift+Enter", "Tab", "Shift+Tab", "Escape", "Space", "Backspace",
@@ -35,17 +32,28 @@ def pointing(driver: Driver) -> list[Tool[..., Any]]:
         """Move the mouse over an element of the browser page, as for a menu."""
         return await driver.do(ctx, "acting.hover", ref)
 
-    @tool(name="browser.check", effect="irreversible", footprint=_judge(driver, "Set"))
-    async def check(ctx: ToolContext, ref: Ref, checked: bool = True) -> Any:
-        """Check or uncheck a checkbox, switch or radio button of a form in the browser."""
-        return await driver.do(ctx, "acting.check", ref, checked)
+    return [click, hover]
 
-    @tool(name="browser.select", effect="irreversible", footprint=_judge(driver, "Choose in"))
-    async def select(ctx: ToolContext, ref: Ref, options: Options) -> Any:
-        """Choose options, by their labels, in a drop-down list of a form in the browser."""
-        return await driver.do(ctx, "acting.select", ref, options)
 
-    return [click, hover, check, select]
+def filling(driver: Driver) -> list[Tool[..., Any]]:
+    """The one for forms."""
+
+    async def judge_fill(ctx: ToolContext, fields: Entries, click: str | None) -> Any:
+        return await driver.do(ctx, "filling.judge", fields, click)
+
+    @tool(name="browser.fill", effect="irreversible", footprint=judge_fill)
+    async def fill(ctx: ToolContext, fields: Entries, click: Ref | None = None) -> Any:
+        """Fill in a whole browser form: text, select lists, checkboxes, radio buttons.
+
+        Give fields as [{"ref": ..., "value": text or true}], and click to submit.
+
+        Args:
+            fields: In the order in which to fill them in. A text replaces what was there.
+            click: A button to click afterwards, if every field took its value.
+        """
+        return await driver.do(ctx, "filling.fill", fields, click)
+
+    return [fill]
 
 
 def keying(driver: Driver) -> list[Tool[..., Any]]:
@@ -57,7 +65,7 @@ def keying(driver: Driver) -> list[Tool[..., Any]]:
 
     @tool(name="browser.type", effect="irreversible", footprint=judge_type)
     async def enter(ctx: ToolContext, ref: Ref, text: Text, submit: bool = False) -> Any:
-        """Fill in a form's field in the browser, replacing its text. `submit` presses Enter."""
+        """Type in one browser field, as to search, replacing its text. `submit` presses Enter."""
         return await driver.do(ctx, "acting.enter", ref, text, submit)
 
     @tool(name="browser.press", effect="irreversible", footprint=_judge(driver, "Press a key in"))

@@ -11,7 +11,7 @@ from playwright.async_api import TimeoutError as PageTimeout
 from stead.browser import outline
 from stead.browser.accounts import Saved
 from stead.browser.tabs import Tab
-from stead.browser.targets import account_of, signed_in
+from stead.browser.targets import account_of, asking, signed_in
 from stead.browser.urls import origin_of
 from stead.browser.visits import Report, Visit
 from stead.browser.windows import MAX_TABS, Interrupted
@@ -44,8 +44,7 @@ async def open_page(visit: Visit, url: str, saved: Saved | None, new_tab: bool) 
 
 async def judge_back(visit: Visit) -> Footprint:
     tab, site = await _previous(visit)
-    reason = f"Go back to {site}{signed_in(tab)}."
-    return Footprint(destinations=(site, *account_of(tab)), reason=reason)
+    return asking(f"Go back to {site}{signed_in(tab)}.", site, *account_of(tab))
 
 
 async def back(visit: Visit) -> Report:

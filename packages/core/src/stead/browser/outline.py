@@ -9,6 +9,7 @@ from stead_sdk.data import Json
 
 MAX_LINK = 500
 FIELDS = ("textbox", "searchbox", "combobox", "listbox", "spinbutton", "slider")
+BOXES = ("checkbox", "radio", "switch")
 _STATES = ("level", "checked", "pressed", "selected", "expanded", "disabled", "invalid")
 _ITEMS = ("row", "listitem")
 
@@ -20,7 +21,7 @@ class Element:
     """What the model was shown of an element. If any of it changes, it is another element."""
 
     key: str
-    """Playwright's ref."""
+    """Playwright's ref, or for a box that has none, its place among those of its name."""
     document: int
     """Playwright numbers afresh in each document of a frame."""
     role: str
@@ -30,12 +31,13 @@ class Element:
     """A hash of its row's words, since pages reuse a row's nodes for other data."""
 
 
-def walk(nodes: Nodes) -> Iterator[Json]:
-    """Yield every node, in the order of the page."""
+def walk(nodes: Nodes, *, frames: bool = True) -> Iterator[Json]:
+    """Yield every node, in the order of the page, with those inside `frames` or without."""
     for node in nodes:
         if not isinstance(node, str):
             yield node
-            yield from walk(node.get("children", ()))
+            if frames or node["role"] != "iframe":
+                yield from walk(node.get("children", ()), frames=frames)
 
 
 def texts(nodes: Nodes) -> Iterator[str]:

@@ -73,11 +73,11 @@ class Browser(Resident):
     def _catalog(self) -> list[Tool[..., Any]]:
         with self._lock:
             if self._driver is None and self._services is not None:
-                from stead.browser.input_tools import keying, pointing, saving
+                from stead.browser.input_tools import filling, keying, pointing, saving
                 from stead.browser.page_tools import going, reading, tabbing
 
                 self._driver = driver = self._make_driver(self._services)
-                groups = (going, reading, pointing, keying, tabbing, saving)
+                groups = (going, reading, pointing, filling, keying, tabbing, saving)
                 self._tools = [each for group in groups for each in group(driver)]
             return self._tools
 

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import cast
+from typing import Any, cast
 
 import attrs
-from playwright.async_api import Error, Frame, Page
+from playwright.async_api import ElementHandle, Error, Frame, Page
 from playwright.async_api import TimeoutError as PageTimeout
 
 from stead.browser import outline
@@ -53,6 +53,7 @@ class Tab:
         documents = dict(self._documents)
         tree = await self._tree()
         await self._date(tree, documents)
+        await self._name_boxes(tree, self.page.main_frame, "", documents)
         filled = [n for n in outline.walk(tree) if n["role"] == "textbox" and n.get("text")]
         await asyncio.gather(*map(self._screen, filled[:MAX_FIELDS]))
         for node in filled[MAX_FIELDS:]:
@@ -75,6 +76,18 @@ class Tab:
         empty = "It is a PDF, which browser.open downloads." if self.is_pdf else "It is empty."
         return told if text else empty
 
+    async def handles(self, element: Element) -> list[ElementHandle]:
+        """The element in the page, or nothing if it has gone."""
+        if not element.key.startswith("box "):
+            return await self.page.locator(f"aria-ref={element.key}").element_handles()
+        _, key, place, total, _ = element.key.split(" ", 4)
+        frame = await self._frame_in(key) if key else self.page.main_frame
+        if frame is None:
+            return []
+        alike = frame.get_by_role(cast("Any", element.role), name=element.name, exact=True)
+        found = await alike.element_handles()
+        return [found[int(place)]] if len(found) == int(total) else []
+
     async def _tree(self) -> Nodes:
         """Playwright waits for every frame until its timeout, and then leaves out the late ones."""
         take = partial(self.page.aria_snapshot_json, mode="ai", depth=MAX_DEPTH)
@@ -92,6 +105,30 @@ class Tab:
                 frame = await self._frame_of(node["ref"]) if numbers else self.page.main_frame
                 numbers[prefix] = documents.get(frame, 0) if frame else -1
             node["document"] = numbers[prefix]
+
+    async def _name_boxes(
+        self, tree: Nodes, frame: Frame, key: str, documents: dict[Frame, int]
+    ) -> None:
+        """Playwright gives no ref to a checkbox that is hidden under a drawn one."""
+        alike: dict[tuple[str, str], list[Json]] = {}
+        for node in outline.walk(tree, frames=False):
+            if node["role"] in outline.BOXES:
+                alike.setdefault((node["role"], node.get("name", "")), []).append(node)
+            elif node["role"] == "iframe" and "ref" in node:
+                inner = node.get("children", ())
+                needed = any(n["role"] in outline.BOXES for n in outline.walk(inner))
+                if needed and (child := await self._frame_in(node["ref"])):
+                    await self._name_boxes(inner, child, node["ref"], documents)
+        for (role, name), nodes in alike.items():
+            for place, node in enumerate(nodes):
+                node.setdefault("document", documents.get(frame, 0))
+                node.setdefault("ref", f"box {key} {place} {len(nodes)} {role} {name}")
+
+    async def _frame_in(self, key: str) -> Frame | None:
+        with suppress(Error):
+            for handle in await self.page.locator(f"aria-ref={key}").element_handles():
+                return await handle.content_frame()
+        return None
 
     async def _frame_of(self, key: str) -> Frame | None:
         with suppress(Error):

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import json
 import re
+from collections.abc import Sequence
 
 import attrs
 from playwright.async_api import ElementHandle, Frame
@@ -31,6 +32,8 @@ _SURROUNDINGS = """element => {
         action: form ? whole(read("action")) : "",
         method: String(read("method") || "get").toUpperCase(),
         password: element.type === "password" || element.control?.type === "password",
+        kind: (element.control || element).localName === "select" ? "select"
+            : element.localName === "input" ? element.type : "",
         text: box ? String(box.innerText).slice(0, 100000) : "",
         fields: fields.map(each => [each.name, each.value.slice(0, 100000), each.checked]),
     };
@@ -42,68 +45,108 @@ _IN_THE_PAGE = re.compile(r"https?:|javascript:|blob:|data:|about:blank|$")
 class Target:
     """An element that is still as it was shown."""
 
+    ref: str
     tab: Tab
     handle: ElementHandle
-    label: str
+    role: str
+    name: str
     sites: tuple[str, ...]
     """The origin of its frame, then that of the page around it."""
     link: str
     action: str
     method: str
     password: bool
+    kind: str
+    """`select`, the type of an `input`, or nothing."""
     form: bytes
     """A digest of the text and the fields of the form or dialog that it is in."""
 
     async def form_now(self) -> bytes:
         return _digest(await self.handle.evaluate(_SURROUNDINGS))
 
-    def footprint(self, verb: str) -> Footprint:
-        """What the gate judges, and a person reads."""
-        where = ", inside ".join(self.sites)
-        words = [f"{verb} {self.label} on {where}{signed_in(self.tab)}."]
-        if self.link:
-            words.append(f"It links to {self.link}.")
-        if self.action:
-            words.append(f"Its form goes to {self.action} by {self.method}.")
+    @property
+    def label(self) -> str:
+        name = json.dumps(self.name[:150], ensure_ascii=False)
+        return f"the {self.role} {name}" if self.name else f"an unnamed {self.role}"
+
+    @property
+    def place(self) -> str:
+        """Where it is, in words."""
+        return f"{', inside '.join(self.sites)}{signed_in(self.tab)}"
+
+    @property
+    def destinations(self) -> tuple[str, ...]:
         onward = filter(None, map(origin_of, (self.link, self.action)))
-        places = dict.fromkeys((*self.sites, *onward, *account_of(self.tab)))
-        return Footprint(destinations=tuple(places), reason=" ".join(words))
+        return (*self.sites, *onward, *account_of(self.tab))
+
+    @property
+    def onward(self) -> str:
+        """Where it leads, in sentences that each follow a space."""
+        link = f" It links to {self.link}." if self.link else ""
+        return link + (f" Its form goes to {self.action} by {self.method}." if self.action else "")
+
+
+def asking(reason: str, *destinations: str) -> Footprint:
+    """What the gate judges, and a person reads, of an action on an open page."""
+    return Footprint(destinations=tuple(dict.fromkeys(destinations)), reason=reason)
 
 
 async def find_target(visit: Visit, ref: str) -> Target:
     """Look the element up afresh. It is refused unless all is as when the call was first judged."""
+    return (await find_targets(visit, [ref]))[0]
+
+
+async def find_targets(visit: Visit, refs: Sequence[str]) -> list[Target]:
+    """The same for several elements of one tab, which is read only once."""
     window = visit.window
-    tab = next((each for each in window.tabs if ref in each.refs), None)
+    tab = next((each for each in window.tabs if refs[0] in each.refs), None)
     if tab is None:
         visit.focus()
-        raise stale(ref)
-    element, page = tab.refs[ref], visit.focus(tab).page
+        raise stale(refs[0])
+    visit.focus(tab)
     async with asyncio.timeout(visit.engine.timeout):
-        if element not in outline.elements_in(await window.unblocked(tab.read())):
-            raise stale(ref)
-        handles = await window.unblocked(page.locator(f"aria-ref={element.key}").element_handles())
-        if not handles or (frame := await handles[0].owner_frame()) is None:
-            raise stale(ref)
-        facts = await window.unblocked(handles[0].evaluate(_SURROUNDINGS))
+        present = set(outline.elements_in(await window.unblocked(tab.read())))
+        found = [await _locate(visit, tab, ref, present) for ref in refs]
     await window.learn_cookies()
-    if ref not in tab.refs:
+    return [await _target(visit, tab, ref, *each) for ref, each in zip(refs, found, strict=True)]
+
+
+async def _locate(
+    visit: Visit, tab: Tab, ref: str, present: set[outline.Element]
+) -> tuple[ElementHandle, Frame, Json]:
+    if (element := tab.refs.get(ref)) is None or element not in present:
         raise stale(ref)
-    state = [page.url, frame.url, facts["link"], facts["action"], facts["method"]]
-    window.pin(visit.context.action_id, ref, state, form := _digest(facts))
+    handles = await visit.window.unblocked(tab.handles(element))
+    if not handles or (frame := await handles[0].owner_frame()) is None:
+        raise stale(ref)
+    return handles[0], frame, await visit.window.unblocked(handles[0].evaluate(_SURROUNDINGS))
+
+
+async def _target(
+    visit: Visit, tab: Tab, ref: str, handle: ElementHandle, frame: Frame, facts: Json
+) -> Target:
+    if (element := tab.refs.get(ref)) is None:
+        raise stale(ref)
+    state = [tab.page.url, frame.url, facts["link"], facts["action"], facts["method"]]
+    form = _digest(facts)
+    # Once a call has given input of its own, the form is expected to differ.
+    visit.window.pin(visit.context.action_id, ref, state, None if visit.dispatched else form)
     if not _IN_THE_PAGE.match(link := str(facts["link"])):
         raise ToolError("That link leaves the web, so it is refused.", code="invalid_url")
-    clean = window.secrecy.clean
-    name = json.dumps(clean(element.name)[:150], ensure_ascii=False)
-    sites = dict.fromkeys([await site_of(frame), await site_of(page.main_frame)])
+    clean = visit.window.secrecy.clean
+    sites = dict.fromkeys([await site_of(frame), await site_of(tab.page.main_frame)])
     return Target(
+        ref=ref,
         tab=tab,
-        handle=handles[0],
-        label=f"the {element.role} {name}" if element.name else f"an unnamed {element.role}",
+        handle=handle,
+        role=element.role,
+        name=clean(element.name),
         sites=tuple(map(clean, sites)),
         link=_brief(clean(link)),
         action=_brief(clean(str(facts["action"]))),
         method="POST" if facts["method"] == "POST" else "GET",
         password=bool(facts["password"]),
+        kind=str(facts["kind"]),
         form=form,
     )
 

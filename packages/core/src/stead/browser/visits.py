@@ -14,12 +14,16 @@ from stead.browser.engine import Engine
 from stead.browser.outline import Nodes
 from stead.browser.tabs import Tab
 from stead.browser.windows import NO_PAGE, Interrupted, Window
-from stead_sdk import File, SteadError, ToolContext, ToolError, WithFiles
+from stead_sdk import FailedResult, File, SteadError, ToolContext, ToolError, WithFiles
 
 QUIET_SECONDS = 0.1
 SETTLE_SECONDS = 3
 SPARE_SECONDS = 90
 """For starting Chromium and for waiting, on top of the steps that have timeouts of their own."""
+UNATTENDED = (
+    "If the process ends whenever it must ask, the user can grant the site first: "
+    "stead grants add --tool 'browser.*' --host SITE"
+)
 
 Report = str | WithFiles
 
@@ -65,9 +69,20 @@ class Visit:
             await self.engine.keep_cookies(window)
         return self.told(done, page)
 
-    async def report_done(self, done: str) -> Report:
-        """Report an action that has happened, even if the page cannot be read any more."""
+    async def report_partial(self, done: str) -> FailedResult:
+        """Report an action that stopped halfway. Any download waits for the next result."""
         await self.settle()
+        try:
+            page = await self._look(whole=False) if self.window.tabs else "No tab is open."
+        except (Error, TimeoutError) as error:
+            page = await self.explain(error)
+        lines = (self.window.secrecy.clean(done), *self.window.take_notes(), page)
+        return FailedResult(text="\n".join(lines))
+
+    async def report_done(self, done: str, *, settled: bool = False) -> Report:
+        """Report an action that has happened, even if the page cannot be read any more."""
+        if not settled:
+            await self.settle()
         try:
             return await self.report(done)
         except (Error, TimeoutError) as error:
@@ -143,7 +158,7 @@ async def visiting(engine: Engine, context: ToolContext, *, create: bool) -> Asy
     session = context.session_id
     window = await engine.window(session) if create else engine.find(session)
     if window is None:
-        raise ToolError(f"Nothing was done. {NO_PAGE}", code="no_page")
+        raise ToolError(f"Nothing was done. {NO_PAGE} {UNATTENDED}", code="no_page")
     async with window.lock:
         visit = Visit(engine, window, context)
         window.loading.clear()

@@ -65,7 +65,7 @@ class Window:
         # Refs outlive the process in the model's history, so each window has letters of its own.
         self._letters = "".join(secrets.choice(string.ascii_lowercase) for _ in range(4))
         self._refs, self._numbers = itertools.count(1), itertools.count(1)
-        self._pins: dict[tuple[str, str], tuple[object, bytes]] = {}
+        self._pins: dict[tuple[str, str], tuple[object, bytes | None]] = {}
         self._asked = asyncio.Event()
 
     @property
@@ -86,9 +86,10 @@ class Window:
         notes, self.notes = self.notes, {}
         return [self.secrecy.clean(each)[:1000] for each in notes]
 
-    def pin(self, action: str, ref: str, state: object, form: bytes = b"") -> None:
+    def pin(self, action: str, ref: str, state: object, form: bytes | None = None) -> None:
         """Hold an action to what it was first judged on, and so to what a person was shown."""
-        if self._pins.setdefault((action, ref), (state, form)) != (state, form):
+        first_state, first_form = self._pins.setdefault((action, ref), (state, form))
+        if state != first_state or form not in (None, first_form):
             raise ToolError(
                 "The page changed after this was asked for, so nothing was done. Take a snapshot.",
                 code="page_changed",
@@ -101,6 +102,10 @@ class Window:
         for key, (state, form) in self._pins.items():
             if form == before:
                 self._pins[key] = state, after
+
+    def void_pins(self) -> None:
+        """Refuse every action that has been judged and is yet to run."""
+        self._pins = dict.fromkeys(self._pins, (None, None))
 
     def adopt(self, identity: Identity) -> None:
         """Listen to a new context."""
