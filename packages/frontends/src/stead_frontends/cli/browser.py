@@ -1,5 +1,10 @@
 """`browser`."""
 
+from collections.abc import Iterable, Iterator
+
+from rich.text import Text
+
+from stead import InboxItem
 from stead.browser import Account, Accounts
 from stead_frontends.cli.opening import place_of, warn_if_new
 from stead_frontends.cli.options import Exit
@@ -32,6 +37,20 @@ def remove(screen: Screen, name: str, owner: str | None) -> Exit:
     _accounts(screen).remove(name, owner=owner)
     screen.result({"name": name, "owner": owner}, [line(f"Removed {name}.")])
     return Exit.DONE
+
+
+def grant_ahead(screen: Screen, pending: Iterable[InboxItem]) -> Iterator[Text]:
+    """Give the grant with which a run that nobody attends could have done these."""
+    words: dict[str, None] = {}
+    for item in pending:
+        if item.tool.startswith("browser.") and item.scope and not item.owner:
+            hosts = item.scope.get("host", [])
+            words |= dict.fromkeys([hosts] if isinstance(hosts, str) else hosts)
+    if words:
+        flags = [word for host in words for word in ("--host", host)]
+        command = screen.command("grants", "add", "--tool", "browser.*", *flags, "--expires", "1h")
+        yield line("The page closes with this command. To let a run act there without asking:")
+        yield line((f"  {command}", "cyan"))
 
 
 def _accounts(screen: Screen) -> Accounts:
