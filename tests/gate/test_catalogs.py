@@ -1,10 +1,13 @@
 """Tools that come and go, given schemas, commands, and results with files."""
 
+import base64
+
 import pytest
 
-from stead import Plugin, tool
+from stead import Plugin, Runtime, tool
 from stead.testing import call
-from stead_sdk import File, WithFiles
+from stead_sdk import File, WithFiles, schemas
+from support.fake_providers import PROTOCOLS, FakeProvider, Say
 from support.kit import add, approve_all, mailer, results
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
@@ -133,3 +136,48 @@ def test_files_are_kept_without_secrets_and_only_real_images_reach_the_model(boo
     last = runtime.model_for().requests[-1].messages[-1]
     assert [part.type for part in last.parts] == ["text", "media"]
     assert (last.parts[1].media_type, last.parts[1].origin.untrusted) == ("image/png", True)
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        {"oneOf": [{"pattern": "^x"}, {"pattern": "^a"}]},
+        {"not": {"$ref": "#/$defs/x"}},
+        {"if": {"pattern": "^x"}, "then": {"maxLength": 1}},
+    ],
+)
+def test_leaving_patterns_unchecked_refuses_no_valid_call(field):
+    schema = {"properties": {"a": field}, "$defs": {"x": {"pattern": "^x"}}}
+    made = tool(lambda arguments: 0, name="t", parameters=schema)
+    assert made.signature.parse({"a": "abc"}) == {"a": "abc"}
+
+
+def test_no_reference_leads_to_a_pattern_or_to_a_check_without_end(boot, monkeypatch):
+    monkeypatch.setattr(schemas, "CHECK_SECONDS", 0.05)
+    doubling = {f"d{n}": {"allOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in range(40)}
+    schema = {
+        "properties": {"a": {"$ref": "#/default"}, "b": {"$ref": "#/$defs/d0"}},
+        "default": {"pattern": "^x"},
+        "$defs": doubling | {"d40": {}},
+    }
+    session = boot(tools=[tool(lambda arguments: 0, name="t", parameters=schema)]).session()
+    assert "could not be checked" in session.call_sync("t", {"a": "a"}).error.message
+    assert "too long" in session.call_sync("t", {"b": 1}).error.message
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS, ids=lambda each: each.class_name)
+def test_an_image_follows_all_the_results_on_every_wire_until_it_is_compacted(home, protocol):
+    shot = tool(lambda: WithFiles(text="Here.", files=(File(name="a", content=PNG),)), name="shot")
+    calls = [("c1", "shot", {}), ("c2", "add", {"a": 4000, "b": 321})]
+    image = base64.b64encode(PNG)[:24]
+    with (
+        FakeProvider(Say(calls=calls)) as fake,
+        Runtime(fake.model(protocol), tools=[shot, add], home=home) as runtime,
+    ):
+        session = runtime.session()
+        session.run_sync("Go")
+        sent = fake.requests[-1].raw
+        assert sent.index(b"Here.") < sent.index(b'"4321"') < sent.index(image)
+        session.compact_sync("A picture was taken.")
+        assert session.run_sync("More").status == "completed"
+        assert image not in fake.requests[-1].raw
