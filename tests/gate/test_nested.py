@@ -8,10 +8,11 @@ from datetime import timedelta
 
 import pytest
 
-from stead import Config, Footprint, ToolContext, tool
+from stead import Budget, Config, Footprint, Plugin, ToolContext, tool
+from stead.labels import note_private
 from stead.testing import FakeClock, call
-from stead_sdk import CallFailed, Question
-from support.kit import add, approve_all, mailer, results, wait_until
+from stead_sdk import CallFailed, Passage, Question, Withdrawal
+from support.kit import add, approve_all, mailer, raises, results, wait_until
 
 
 def script(body, **declared):
@@ -293,3 +294,165 @@ def test_a_loop_that_ends_while_a_tool_waits_is_like_a_crash(boot):
     assert asyncio.run(session.run("Go")).status == "needs_approval"
     turn = asyncio.run(session.resume())
     assert (statuses(turn), sent) == ([("program", "failed"), ("send", "skipped")], [])
+
+
+def waiting(boot, **options):
+    """A session whose script waits for an approval."""
+    program = script(lambda c: attempt(c, "send", {"to": "a"}))
+    runtime = boot([call(program), "Done."], tools=[program, mailer([])], **options)
+    return runtime, runtime.session()
+
+
+LEFT_OPEN = """
+import sys
+from stead import Runtime, ToolContext, tool
+from stead.testing import ScriptedModel
+
+send = tool(lambda: 0, name="send", effect="irreversible")
+
+@tool(composite=True)
+def program(context: ToolContext):
+    context.call_sync("send")
+
+runtime = Runtime(ScriptedModel(), tools=[program, send], home=sys.argv[1])
+print(runtime.session().call_sync(program).status)
+"""
+
+
+def test_a_program_can_exit_while_a_tool_in_a_thread_waits(home):
+    words = [sys.executable, "-c", LEFT_OPEN, home]
+    ended = subprocess.run(words, capture_output=True, text=True, timeout=60, check=True)
+    assert (ended.stdout, ended.stderr) == ("needs_approval\n", "")
+
+
+@pytest.mark.anyio
+async def test_a_sync_twin_does_not_wait_for_a_tool_on_the_loop_that_it_blocks(boot):
+    runtime, session = waiting(boot)
+    await session.run("Go")
+    approve_all(runtime)
+    with raises("session_busy", "event loop"):
+        session.resume_sync()
+    assert (await session.resume()).text == "Done."
+
+
+def test_steering_ends_the_wait_before_the_next_resume_returns(boot):
+    _, session = waiting(boot)
+    session.run_sync("Go")
+    session.steer("Do not.")
+    assert statuses(session.resume_sync()) == [("program", "ok"), ("send", "skipped")]
+
+
+def test_the_model_is_told_that_a_person_changed_an_inner_call(boot):
+    runtime, session = waiting(boot)
+    session.run_sync("Go")
+    approve_all(runtime, arguments={"to": "b"})
+    session.resume_sync()
+    assert 'changed the arguments to {"to":"b"}' in results(runtime)[0].text
+
+
+def test_the_time_budget_counts_a_tools_work_but_not_its_wait(boot):
+    clock = FakeClock()
+
+    def body(context):
+        seen = [attempt(context, "send", {"to": "a"})]
+        for _ in range(2):
+            clock.advance(40)
+            seen.append(attempt(context, "add", {"a": 1, "b": 1}))
+        return seen
+
+    tools = [script(body), add, mailer([])]
+    runtime = boot([call("program")], tools=tools, clock=clock, budget=Budget(seconds=60))
+    session = runtime.session()
+    session.run_sync("Go")
+    clock.advance(300)
+    approve_all(runtime)
+    turn = session.resume_sync()
+    assert [each.status for each in turn.actions[1:]] == ["ok", "ok", "skipped"]
+    assert turn.error.code == "budget_exhausted"
+
+
+@pytest.mark.anyio
+async def test_leaving_a_resume_stops_the_tool_that_it_took_over(boot):
+    busy = asyncio.Event()
+
+    @tool(composite=True)
+    async def program(context: ToolContext):
+        await context.call("send", {"to": "a"})
+        busy.set()
+        await asyncio.Event().wait()
+
+    runtime = boot(tools=[program, mailer([])])
+    session = runtime.session()
+    await session.call(program)
+    approve_all(runtime)
+    resuming = asyncio.create_task(session.resume())
+    await busy.wait()
+    resuming.cancel()
+    await asyncio.wait([resuming])
+    assert session.turns()[0].status == "cancelled"
+
+
+@pytest.mark.parametrize("cut_off", [False, True])
+def test_private_data_in_inner_calls_neither_reaches_the_model_nor_jams_it(boot, cut_off):
+    @tool(effect="read")
+    def peek():
+        note_private()
+        return "salary"
+
+    @tool(composite=True)
+    async def program(context: ToolContext):
+        with pytest.raises(CallFailed, match="withheld"):
+            await context.call("peek")
+        note_private()
+        assert await context.call("add", {"a": 98765, "b": 1}) == 98766
+        await context.call("send", {"to": "a"})
+
+    tools = [program, peek, add, mailer([])]
+    runtime = boot([call(program), "Done."], tools=tools)
+    (item,) = runtime.session("s").run_sync("Go").pending
+    if cut_off:
+        runtime.close()
+        runtime = boot(["Done."], tools=tools)
+    else:
+        runtime.inbox.reject(item.id, revision=item.revision)
+    assert runtime.session("s").resume_sync().text == "Done."
+    assert "2. add (private): ok" in results(runtime)[0].text
+    assert "98765" not in repr(runtime.model_for().requests[-1].messages)
+
+
+def test_a_passage_that_came_through_a_script_can_be_withdrawn(boot):
+    revoked = []
+
+    class Facts(Plugin):
+        name = "facts"
+
+        def setup(self, host):
+            found = [Passage(text="Sam is ill.", ref="facts:1")]
+            host.add_tool(tool(lambda: found, name="recall", effect="read"))
+            host.track_passages(lambda about: revoked)
+
+    program = script(lambda c: c.call_sync("recall").upper())
+    runtime = boot([call(program), "Done.", "Again."], tools=[program], plugins=[Facts()])
+    session = runtime.session()
+    session.run_sync("Go")
+    assert results(runtime)[0].text == "SAM IS ILL."
+    revoked.append(Withdrawal(key="1", refs=("facts:1",)))
+    session.run_sync("More")
+    assert results(runtime)[0].text == "[Withdrawn by the user.]"
+
+
+def test_the_review_of_a_deferred_tools_own_call_reaches_the_model(boot):
+    flaky = tool(lambda: 1 / 0, name="flaky", effect="irreversible")
+    program = script(lambda c: attempt(c, "flaky"), effect="irreversible", defer=True)
+    runtime = boot(
+        [call(program), "Later.", "Done."],
+        tools=[program, flaky],
+        policy=lambda action: "allow" if action.parent else None,
+    )
+    session = runtime.session()
+    session.run_sync("Go")
+    approve_all(runtime)
+    (item,) = session.resume_sync().pending
+    runtime.inbox.resolve(item.id, "happened", revision=item.revision)
+    session.run_sync("And?")
+    assert "found that it happened" in repr(runtime.model_for().requests[-1].messages)

@@ -120,6 +120,8 @@ class ActionState:
     parent: "ActionState | None" = attrs.field(default=None, eq=False, repr=False)
     """The running action that called it."""
     children: list["ActionState"] = attrs.field(factory=list, repr=False)
+    secret: bool = False
+    """Its caller had private data that the model had not, so only that caller may see into it."""
     judged: Json | None = attrs.field(default=None, eq=False, repr=False)
     """The very values that the gate has just let through. They are never stored."""
 
@@ -163,7 +165,7 @@ class ActionState:
         """The class of what it read."""
         if self.finished and self.finished.private:
             return "private"
-        if self.children and any(each.data_class == "private" for each in self.children):
+        if self.children and any(e.data_class == "private" for e in self.children if e.disclosed):
             return "private"
         return (self.started and self.started.data_class) or "internal"
 
@@ -191,6 +193,16 @@ class ActionState:
     def composite(self) -> bool:
         """Whether all that it did is in its children."""
         return bool(self.started and self.started.composite)
+
+    @property
+    def disclosed(self) -> bool:
+        """Whether a model may be told its arguments and its result."""
+        return not (self.secret or (self.finished and self.finished.withheld))
+
+    @property
+    def descendants(self) -> "list[ActionState]":
+        """The actions that ran inside it, in the order of their requests."""
+        return [each for child in self.children for each in (child, *child.descendants)]
 
     @property
     def ancestors(self) -> "list[ActionState]":

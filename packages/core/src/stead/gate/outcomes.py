@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 from pydantic_core import to_json
@@ -56,7 +56,7 @@ def account_of(action: ActionState) -> str:
         return "It had called no tool."
     counts = ", ".join(f"{n} {status}" for status, n in Counter(c.status for c in calls).items())
     listed = [
-        f"{number}. {each.call.name} {to_json(each.arguments).decode()[:200]}: {each.status}"
+        f"{number}. {each.call.name} {_arguments(each, 200)}: {each.status}"
         for number, each in enumerate(calls, 1)
         if len(calls) <= MAX_LISTED or not (each.was_read and each.status == "ok")
     ]
@@ -64,6 +64,21 @@ def account_of(action: ActionState) -> str:
         listed[5 : 5 - MAX_LISTED] = [f"({len(listed) - MAX_LISTED} more)"]
     advice = "Do not repeat those that are ok or unknown."
     return "\n".join([f"Its calls ({counts}):", *listed, advice])
+
+
+def asides(calls: Iterable[ActionState]) -> list[str]:
+    """What people did about some nested calls, which their caller's result does not say."""
+    told = []
+    for each in calls:
+        if each.edited is not None and each.started:
+            told.append((each, f"A person changed the arguments to {_arguments(each, 2000)}."))
+        if each.doubts and each.finished and not each.was_read:
+            told.append((each, each.finished.text if each.disclosed else each.status))
+    return [f"[Its call to {each.call.name}: {words}]" for each, words in told]
+
+
+def _arguments(action: ActionState, limit: int) -> str:
+    return "(private)" if action.secret else to_json(action.arguments).decode()[:limit]
 
 
 def whole_result(done: ToolFinished, blobs: Blobs) -> tuple[str, Any]:

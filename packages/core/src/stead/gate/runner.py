@@ -81,7 +81,7 @@ class Runner:
         if not trail.private:
             return outcome
         marks: Json = {"private": True}
-        if action.for_model and isinstance(outcome, ToolFinished):
+        if action.for_model and not action.secret and isinstance(outcome, ToolFinished):
             try:
                 marks["withheld"] = self.refusal("private")
             except SteadError as error:  # A pack has broken, which must not lose the outcome.

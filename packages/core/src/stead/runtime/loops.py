@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import attrs
 
 from stead.models.connections import Connections
-from stead.runtime.portal import Portal
+from stead.runtime.portal import Portal, blocked
 from stead.store.grouping import GroupCommit
 from stead.store.protocol import Store
 
@@ -64,6 +64,11 @@ class Loops:
             if ours:
                 self._portal.last_words = resources.stop
         return self._open[loop][0]
+
+    def is_stalled(self, stream: str) -> bool:
+        """Whether a tool of a session is kept alive by a loop that cannot move while we wait."""
+        holders = (loop for loop, (each, _) in self._open.copy().items() if stream in each.holding)
+        return any(loop is blocked.get() or not loop.is_running() for loop in holders)
 
     async def close_current(self) -> None:
         """Cancel the running loop's turns, let them record their end, and close its resources."""

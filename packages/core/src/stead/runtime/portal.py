@@ -7,6 +7,7 @@ import threading
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from typing import TypeVar
 
 import anyio
@@ -16,6 +17,9 @@ from stead.store.faults import unusable
 from stead_sdk import InvalidInput
 
 T = TypeVar("T")
+
+blocked: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("stead_blocked", default=None)
+"""The loop that stands still while its thread waits for this code, as a notebook's does."""
 
 
 class Portal:
@@ -43,8 +47,10 @@ class Portal:
         # Our own future, since Ctrl-C may strike before the portal has handed back its one.
         future: Future[T] = Future()
         scopes: list[anyio.CancelScope] = []
+        own_loop = asyncio._get_running_loop()
 
         async def run() -> None:
+            blocked.set(own_loop)
             with anyio.CancelScope() as scope:
                 scopes.append(scope)
                 if future.set_running_or_notify_cancel():

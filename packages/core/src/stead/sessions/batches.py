@@ -12,12 +12,15 @@ from stead.gate.actions import ActionState, apply_to_action
 from stead.gate.evidence import is_shown
 from stead.gate.facts import (
     ActionFact,
+    ItemClosed,
+    ItemDecided,
     ItemOpened,
     ToolFinished,
     ToolReconciling,
     ToolRequested,
     ToolStarted,
 )
+from stead.gate.outcomes import asides
 from stead.gate.terms import highest
 from stead.gate.toolbox import unwrapped
 from stead.ledger.facts import IllegalEvent, Stamp
@@ -67,7 +70,11 @@ def nest(state: SessionState, fact: ToolRequested, stamp: Stamp) -> None:
     for actions in (parent.children, turn.nested, turn.actions):
         actions.append(action)
     if fact.private:
+        action.secret = action.for_model and state.transcript.data_class != "private"
         state.exposure.take_in((), "private")
+    if turn.busy_since is not None:  # The budget holds for this call too.
+        turn.clock_off(stamp.time)
+        turn.busy_since = stamp.time
 
 
 def _action(
@@ -101,6 +108,8 @@ def act(state: SessionState, fact: ActionFact, stamp: Stamp) -> None:
     turn.stamp = stamp
     if getattr(fact, "private", None) or getattr(fact, "data_class", None) == "private":
         state.exposure.take_in((), "private")
+    if action.parent and isinstance(fact, ItemOpened | ItemDecided | ItemClosed):
+        _time_hold(turn, action, stamp)
     if isinstance(fact, ToolStarted | ToolReconciling):
         turn.busy_since = turn.busy_since if action.parent else stamp.time
     elif isinstance(fact, ToolFinished):
@@ -115,6 +124,13 @@ def act(state: SessionState, fact: ActionFact, stamp: Stamp) -> None:
         state.parked[action.id] = action
         turn.batch = [each for each in turn.batch if each is not action]
         _close_if_done(state, turn)
+
+
+def _time_hold(turn: TurnState, action: ActionState, stamp: Stamp) -> None:
+    """Waiting for a person costs no budget, though the tool that waits is running."""
+    if action.item and action.item.opened.held_by:
+        turn.clock_off(stamp.time)
+        turn.busy_since = None if turn.held else stamp.time
 
 
 def note_undone(state: SessionState, turn: TurnState) -> None:
@@ -206,14 +222,18 @@ def _take_in(state: SessionState, turn: TurnState, action: ActionState, done: To
     if action.deferred:
         call = action.call
         heading = f"[The deferred call {call.id} to {call.name} ended: {done.status}.]"
-        result = Text(
-            text=done.shown + "".join(_reviews(action)), origin=done.origin, blob=done.shown_blob
-        )
+        result = Text(text=_told(action, done), origin=done.origin, blob=done.shown_blob)
         state.news.append(
             News(action.asked_in, (Text(text=heading, origin=RUNTIME), result), label)
         )
-    elif action.for_model:
+    elif action.for_model and not action.secret:
         expose(state, (), label)
+    root = action.ancestors[-1] if action.parent else None
+    if root and root.deferred and root.finished and (told := asides([action])):
+        # The caller's news was written when it ended, before this was looked into.
+        text = "\n".join([f"[More on the deferred call {root.call.id}.]", *told])
+        news = (Text(text=text, origin=done.origin),)
+        state.news.append(News(action.asked_in, news, label if action.disclosed else "public"))
 
 
 def _close_if_done(state: SessionState, turn: TurnState) -> None:
@@ -236,12 +256,8 @@ def _images(action: ActionState) -> Iterator[Part]:
             yield file
 
 
-def _reviews(action: ActionState) -> Iterator[str]:
-    """What was found about the calls that it left unknown. Its own result came before that."""
-    for child in action.children:
-        if child.doubts and child.finished and not child.was_read:
-            yield f"\n\n[Its call to {child.call.name}: {child.finished.text}]"
-        yield from _reviews(child)
+def _told(action: ActionState, done: ToolFinished) -> str:
+    return "\n\n".join([done.shown, *asides(action.descendants)]) if action.children else done.shown
 
 
 def _result(action: ActionState) -> Result:
@@ -252,7 +268,7 @@ def _result(action: ActionState) -> Result:
         call=call.id,
         name=name,
         status=done.status,
-        text=done.shown + "".join(_reviews(action)),
+        text=_told(action, done),
         origin=done.origin,
         blob=done.shown_blob,
     )

@@ -40,7 +40,9 @@ class Caller:
     detached: bool = False
     """They were answered while a tool waits for a person. The driver only sees that tool out."""
     answered: anyio.Event = attrs.Factory(anyio.Event)
-    _relieved: "Caller | None" = None
+    released: anyio.Event = attrs.Factory(anyio.Event)
+    relieved: "Caller | None" = None
+    """The detached caller whose tool they have taken over."""
     _claim: Lock | None = None
     _stoppable: _Stoppable | None = None
 
@@ -50,10 +52,11 @@ class Caller:
 
     def release(self) -> None:
         """Leave the turn to whoever comes next."""
+        self.released.set()
         if self._claim is not None:
             self._claim.release()
-        if self._relieved is not None:
-            self._relieved.listener = None
+        if self.relieved is not None:
+            self.relieved.listener = None
 
     def detach(self) -> bool:
         """Answer them now, unless they have left or been answered."""
@@ -66,13 +69,13 @@ class Caller:
     def take_over(self, detached: "Caller | None") -> None:
         """Hear of, and answer for, the tool that an earlier caller had to leave running."""
         if detached is not None:
-            self._relieved, detached.listener = detached, self.listener
+            self.relieved, detached.listener = detached, self.listener
 
     def abandoned(self, state: SessionState) -> str | None:
         """The turn to cancel because they have left."""
         if not self.gone or self.detached:
             return None
-        if self._relieved is not None and state.active and self.answers_for(state.active):
+        if self.relieved is not None and state.active and self.answers_for(state.active):
             return state.active.id
         return self.goal if self.goal == self.brought else None
 

@@ -23,7 +23,7 @@ from stead.ledger.facts import Fact, IllegalEvent
 from stead.ledger.journal import Journal
 from stead.runtime.loops import LoopResources
 from stead.runtime.services import Services
-from stead.sessions import decide
+from stead.sessions import decide, endings
 from stead.sessions.caller import Caller
 from stead.sessions.controls import cancel_turn
 from stead.sessions.facts import CancelRequested, ModelRequested, TurnAccepted
@@ -68,6 +68,9 @@ class Driver:
             await self._take_turns()
             if turn := caller.abandoned(journal.state):
                 await to_thread.run_sync(cancel_turn, self._services, journal, turn)
+                # As with any other tool, leaving waits until this one has stopped.
+                if caller.relieved and journal.state.turns[turn].cancelling:
+                    await caller.relieved.released.wait()
         finally:
             caller.release()
             if self._resources.holding.get(journal.stream) is caller:
@@ -123,17 +126,18 @@ class Driver:
     def _is_held(self) -> bool:
         """Whether whoever has the lease is keeping a tool alive for a decision."""
         state = self._journal.state
-        if state.active is None or not state.active.held or state.active.cancelling:
+        if state.active is None or not state.active.held or endings.halt(state.active):
             return False
         now = self._services.clock.now()
         return all(not item.opened.expires or now < item.opened.expires for item in state.pending)
 
-    def _hold(self) -> None:
+    def _hold(self) -> bool:
         """Let the caller go and fetch the decision, while the tool that needs it lives on."""
         if self._caller.detach():
             self.report()
             self._journal.taken = True
             self._resources.holding[self._journal.stream] = self._caller
+        return self._caller.detached
 
     async def _drive(self, performer: Performer, epoch: int) -> None:
         journal = self._journal

@@ -1,5 +1,6 @@
 """The ways in which a turn stops, and what is said about each."""
 
+from stead.gate.actions import ActionState
 from stead.ledger.facts import Fact
 from stead.models.chain import Failure
 from stead.models.messages import RUNTIME, Text, text_of
@@ -68,7 +69,7 @@ def of_answer(turn: TurnState, answer: ModelReplied) -> TurnEnded:
 
 def of_calls(turn: TurnState) -> TurnEnded:
     """End a turn that had no model. Its first call that did not succeed is its failure."""
-    if turn.cancelling and any(each.parent and each.status == "skipped" for each in turn.actions):
+    if turn.cancelling and any(map(_was_cut_short, turn.actions)):
         return TurnEnded(turn=turn.id, status="cancelled")
     outcomes = (action.finished for action in turn.actions if action.parent is None)
     done = next((each for each in outcomes if each and each.status != "ok"), None)
@@ -78,6 +79,11 @@ def of_calls(turn: TurnState) -> TurnEnded:
         return TurnEnded(turn=turn.id, status="cancelled")
     code, next_step = _CALL_FAILURES[done.status]
     return failed(turn, Failure(code=code, message=done.text, next_step=next_step))
+
+
+def _was_cut_short(action: ActionState) -> bool:
+    skipped = action.parent is not None and action.status == "skipped"
+    return skipped or (action.composite and bool(action.doubts))
 
 
 def halt(turn: TurnState) -> str | None:

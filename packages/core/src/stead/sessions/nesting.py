@@ -8,13 +8,21 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import timedelta
 from typing import Any
+from weakref import WeakSet
 
 import anyio
 import attrs
 
 from stead.gate import outcomes
 from stead.gate.actions import ActionState
-from stead.gate.facts import ItemClosed, ItemOpened, ToolFinished, ToolRequested, ToolStarted
+from stead.gate.facts import (
+    ItemClosed,
+    ItemOpened,
+    ToolFinished,
+    ToolInterrupted,
+    ToolRequested,
+    ToolStarted,
+)
 from stead.gate.gate import Ruling
 from stead.gate.toolbox import ASK
 from stead.ids import new_id
@@ -25,7 +33,7 @@ from stead.limits import check_arguments, check_name
 from stead.models.messages import Call
 from stead.runtime.services import Services
 from stead.sessions import endings
-from stead.sessions.nests import WATCH_INTERVAL, Errand, Nest
+from stead.sessions.nests import WATCH_INTERVAL, Errand, Nest, end_with_program
 from stead.sessions.performer import Performer
 from stead.sessions.state import SessionState
 from stead_sdk import CallFailed, InvalidInput
@@ -48,12 +56,15 @@ class Nesting:
     _performer: Performer
     _commit: Commit
     """Commits some facts with what a function then stages, again and again on a conflict."""
-    _on_hold: Callable[[], None]
+    _on_hold: Callable[[], bool]
+    """Says whether the tools now run on with no caller."""
     _writing: asyncio.Lock = attrs.field(factory=asyncio.Lock, init=False)
+    _nests: "WeakSet[Nest]" = attrs.field(factory=WeakSet, init=False)
 
     def nest(self, parent: str, scope: anyio.CancelScope) -> Nest:
         """Make the link of an action that is about to run."""
-        return Nest(self, parent, scope)
+        self._nests.add(nest := Nest(self, parent, scope))
+        return nest
 
     async def serve(self, parent: str, verb: Verb, request: Json, errand: Errand) -> Any:
         """Carry out one request of a running tool."""
@@ -65,7 +76,8 @@ class Nesting:
             (ASK, request) if verb == "ask" else (request["tool"], request["arguments"])
         )
         child = await self._see_through(self._request(parent, tool, arguments), errand)
-        if child.data_class == "private":
+        withheld = child.finished and child.finished.withheld
+        if child.data_class == "private" and not withheld:
             note_private()
         if (done := child.finished) is None:
             doubts = " ".join(child.doubts)
@@ -79,10 +91,16 @@ class Nesting:
         return outcomes.whole_result(done, self._services.blobs)[1]
 
     def account(self, parent: str, outcome: Fact) -> Fact:
-        """A tool that fails midway cannot be relied on to say what it had done."""
+        """Add what a tool cannot be relied on to say: what it drew on, and how far it got."""
         action = self._action(parent)
         if not (isinstance(outcome, ToolFinished) and action.children):
             return outcome
+        given = (each.finished for each in action.children if each.disclosed)
+        if refs := [ref for done in given if done for ref in done.origin.refs or ()]:
+            # Any of those passages may be in the result, so it must go when one is withdrawn.
+            merged = tuple(dict.fromkeys([*(outcome.origin.refs or ()), *refs]))
+            origin = outcome.origin.model_copy(update={"refs": merged})
+            outcome = outcome.model_copy(update={"origin": origin})
         if outcome.status == "ok" or (action.was_read and not action.composite):
             return outcome
         note = " ".join(filter(None, [outcome.note, outcomes.account_of(action)]))
@@ -118,6 +136,8 @@ class Nesting:
                     self._journal.state, [child], errand.scope(), self.nest
                 )
                 facts = [self._held(child, each) for each in ended]
+                if any(isinstance(each, ToolInterrupted) and each.private for each in facts):
+                    note_private()  # The caller is told why, in the tool's own words.
             elif child.pending:
                 await self._wait(child.pending.opened, errand)
             else:
@@ -167,7 +187,8 @@ class Nesting:
     async def _wait(self, item: ItemOpened, errand: Errand) -> None:
         """Return when the session has changed, or the time is up."""
         assert item.expires is not None
-        self._on_hold()
+        if self._on_hold():
+            end_with_program(self._nests)
         store, journal = self._services.store, self._journal
         seen, clock = journal.stored, self._services.clock
         with errand.scope():

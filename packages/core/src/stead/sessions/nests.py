@@ -1,10 +1,13 @@
 """A running tool's link to its session: requests from any thread, served one at a time."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import threading
+from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
+from functools import cache
 from typing import Any, Protocol
+from weakref import WeakSet
 
 import anyio
 
@@ -55,15 +58,26 @@ class Nest:
         self._loop = asyncio.get_running_loop()
         self._open, self._used = True, False
         self._errands: dict[asyncio.Task[None], Errand] = {}
+        self._futures: set[Future[Any]] = set()
         self._one_at_a_time = asyncio.Lock()
 
     def __call__(self, verb: Verb, request: Json, /) -> Future[Any]:
         future: Future[Any] = Future()
+        self._futures.add(future)
+        future.add_done_callback(self._futures.discard)
         try:
             self._loop.call_soon_threadsafe(self._begin, future, verb, request)
         except RuntimeError:  # The loop has closed.
-            future.set_exception(_ended())
+            self._open = False
+        if not self._open:
+            _end(future)
         return future
+
+    def abandon(self) -> None:
+        """Free the threads that wait here, from any thread, and with no help from the loop."""
+        self._open = False
+        for future in self._futures.copy():
+            _end(future)
 
     async def close(self, outcome: Fact) -> Fact:
         """Stop the requests that are left, wait for their ends, and complete the outcome."""
@@ -77,8 +91,7 @@ class Nest:
 
     def _begin(self, future: Future[Any], verb: Verb, request: Json) -> None:
         if not self._open:
-            with suppress(InvalidStateError):
-                future.set_exception(_ended())
+            _end(future)
             return
         errand, self._used = Errand(), True
         task = self._loop.create_task(self._serve(future, verb, request, errand))
@@ -86,22 +99,21 @@ class Nest:
 
         def watch() -> None:
             # A tool in a thread cannot be cancelled, but what it waits for can.
-            if future.cancelled() or self._scope.cancel_called:
+            if future.done() or self._scope.cancel_called:
                 errand.stop()
             elif not task.done():
                 self._loop.call_later(WATCH_INTERVAL, watch)
 
         def forget(task: asyncio.Task[None]) -> None:
             del self._errands[task]
-            with suppress(InvalidStateError):
-                future.set_exception(_ended())
+            _end(future)
 
         task.add_done_callback(forget)
         watch()
 
     async def _serve(self, future: Future[Any], verb: Verb, request: Json, errand: Errand) -> None:
         async with self._one_at_a_time:
-            if errand.stopped or future.cancelled():
+            if errand.stopped or future.done():
                 return
             with suppress(InvalidStateError):
                 try:
@@ -115,5 +127,22 @@ class Nest:
 Nests = Callable[[str, anyio.CancelScope], Nest]
 
 
-def _ended() -> CallFailed:
-    return CallFailed("The tool that made this call has been stopped.", status="skipped")
+def end_with_program(nests: Iterable[Nest]) -> None:
+    """Python waits for a tool's thread before it exits, and that thread waits for a person."""
+    with suppress(RuntimeError):  # It is exiting already, so there is a caller to wait for.
+        _unattended().update(nests)
+
+
+@cache
+def _unattended() -> "WeakSet[Nest]":
+    nests = WeakSet[Nest]()
+    # Unlike `atexit`, this runs before threads are joined. `concurrent.futures` relies on it too.
+    threading._register_atexit(lambda: [each.abandon() for each in [*nests]])  # type: ignore[attr-defined]
+    return nests
+
+
+def _end(future: Future[Any]) -> None:
+    with suppress(InvalidStateError):
+        future.set_exception(
+            CallFailed("The tool that made this call has been stopped.", status="skipped")
+        )

@@ -216,7 +216,8 @@ class Performer:
 
 def _is_private(state: SessionState, action: ActionState) -> bool:
     """Whether an action's arguments may derive from private data."""
-    return (state.transcript if action.for_model else state.exposure).data_class == "private"
+    seen = state.transcript if action.for_model else state.exposure
+    return action.secret or seen.data_class == "private"
 
 
 def _never_began(action: ActionState) -> Fact:

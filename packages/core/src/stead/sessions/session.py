@@ -242,6 +242,12 @@ class Session(StoredSession):
                 code="session_busy",
                 next_step="Use another session from inside a tool.",
             )
+        if services.loops.is_stalled(self.id):
+            raise Conflict(
+                f"A tool of session {self.name!r} lives on an event loop that is not running now.",
+                code="session_busy",
+                next_step="Await the async method on the loop that began the turn.",
+            )
         resources = await services.loops.current()
         with services.journal(self.id) as journal:
             accepted = None

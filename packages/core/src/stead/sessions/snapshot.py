@@ -43,6 +43,11 @@ class Snapshot(Data):
         return self.has_guidance or not all(each.trusted for each in self.passages or ())
 
 
+def find_updated(snapshot: Snapshot, digests: Mapping[str, str]) -> list[str]:
+    """Name the pinned plugins that now have other code."""
+    return [name for name, pin in (snapshot.pins or {}).items() if digests.get(name, pin) != pin]
+
+
 def bind(
     snapshot: Snapshot,
     tools: Mapping[str, Declaration],
@@ -52,7 +57,7 @@ def bind(
     has_policy: bool,
 ) -> dict[str, Declaration]:
     """Match a snapshot with this process's tools, and return the terms that each runs under."""
-    updated = [name for name, pin in (snapshot.pins or {}).items() if digests.get(name, pin) != pin]
+    updated = find_updated(snapshot, digests)
     changes = [f"its plugin {name} has been updated" for name in updated]
     changes += [
         f"its tool {frozen.name} {change}"

@@ -11,6 +11,7 @@ from stead.gate.declarations import declare_listed, find_change
 from stead.gate.outcomes import whole_result
 from stead.runtime.services import Services
 from stead.sessions.batches import UNDO_CALL, UNDO_FILES
+from stead.sessions.snapshot import find_updated
 from stead.sessions.state import SessionState
 from stead_sdk import Footprint, Tool, ToolContext, ToolError, tool
 from stead_sdk.data import Json
@@ -77,6 +78,8 @@ def find_tool(
     if state.snapshot.has_policy and services.policy is None:
         return None
     name, workspace = action.call.name, state.snapshot.workspace
+    if name.partition(".")[0] in find_updated(state.snapshot, services.plugins.digests):
+        return None
     frozen = next((each for each in state.snapshot.tools if each.name == name), None)
     if frozen is None and action.started and action.started.has_undo:
         found = services.plugins.catalogs.at_hand(name, state.snapshot)
