@@ -4,6 +4,9 @@ Nothing here uses `Screen.confirm`, since `--yes` must never decide an item.
 """
 
 import getpass
+import os
+import select
+import sys
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
@@ -34,6 +37,17 @@ def decider(by: str | None = None) -> str | None:
         return getpass.getuser() if by is None else by
     except (KeyError, OSError):
         return None
+
+
+def entered() -> bool:
+    """Whether Enter has been pressed at the terminal. It does not wait."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        return msvcrt.kbhit() and msvcrt.getwch() == "\r"
+    else:  # noqa: RET505 (mypy takes only this form for a branch by platform)
+        ready, _, _ = select.select([sys.stdin], [], [], 0)
+        return bool(ready) and b"\n" in os.read(sys.stdin.fileno(), 4096)
 
 
 def decide(screen: Screen, inbox: Inbox, item: InboxItem, workspace: str | None = None) -> bool:

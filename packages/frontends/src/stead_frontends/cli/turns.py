@@ -49,6 +49,7 @@ class Attendant:
     _answered: bool = attrs.field(default=False, init=False)
     _interrupted: bool = attrs.field(default=False, init=False)
     _seen: InboxItem | None = attrs.field(default=None, init=False)
+    _view: View | None = attrs.field(default=None, init=False)
     _warned: set[str] = attrs.field(factory=set, init=False)
 
     def attend(self, prompt: str | None = None, **request: Any) -> Turn:
@@ -63,10 +64,12 @@ class Attendant:
         goal = None if prompt is None else turn.id
         while turn.status not in ENDED and not self._interrupted:
             try:
-                if not ((self._screen.interactive and self._consult(turn)) or self._outwait(turn)):
+                if not ((self._screen.interactive and self._consult(turn)) or self._outwait()):
                     break
             except KeyboardInterrupt:
                 turn = self._cancel(turn)
+                if self._view:
+                    self._view.settle([turn])
                 break
             turn = self._advance(None, {}, goal)
         self._conclude(turn, answered=self._answered)
@@ -74,15 +77,25 @@ class Attendant:
             self._explain_wait(turn)
         return turn
 
-    def _outwait(self, turn: Turn) -> bool:
-        """Stay while a tool of this turn waits for a decision, since leaving would end it."""
-        held = [item for item in turn.pending if item.held_by]
+    def _outwait(self) -> bool:
+        """Stay while a tool of this process waits for a decision, since leaving would end it."""
+        screen, inbox = self._screen, self._runtime.inbox
+        held = [item for item in self._pending() if item.held_by]
+        if not (self._view and self._view.holding):
+            return False
         if held:
             self._list(held)
-            self._screen.note("Waiting for the decision, from any terminal. Ctrl-C cancels.")
-        while held and all(self._runtime.inbox.get(each.id).status == "pending" for each in held):
-            time.sleep(POLL)
-        return bool(held)
+            here = " Enter asks again here." * screen.interactive
+            screen.note(f"Waiting for the decision, from any terminal.{here} Ctrl-C cancels.")
+        try:
+            while held and all(inbox.get(each.id).status == "pending" for each in held):
+                time.sleep(POLL)
+                if screen.interactive and prompts.entered():
+                    break
+        except KeyboardInterrupt:
+            screen.tell(Text())  # Past the terminal's own ^C.
+            raise
+        return True
 
     def _cancel(self, turn: Turn) -> Turn:
         held = any(item.held_by for item in turn.pending)
@@ -122,7 +135,8 @@ class Attendant:
         unfinished = [turn.id for turn in before if turn.status not in ENDED]
         # Updates do not say whose they are, so the text of several turns would run together.
         streamed = len(unfinished) + (prompt is not None) <= 1
-        view = LiveView(self._screen) if self._screen.live else View(self._screen)
+        view = self._view = (LiveView if self._screen.live else View)(self._screen, self._view)
+        view.catch_up([action for each in before for action in each.actions])
         turn = None
         try:
             updates = cast("Generator[Update]", self._session.stream_sync(prompt, **request))
@@ -137,7 +151,7 @@ class Attendant:
             self._interrupted = True
         after = {each.id: each for each in self._session.turns()}
         turn = after.get(goal or "") or turn or _stopped(before, after.values(), prompt, request)
-        view.settle(turn.actions)
+        view.settle(after.values())
         self._answered = view.answered
         past = {each.id for each in before if each.status in ENDED}
         for other in after.values():

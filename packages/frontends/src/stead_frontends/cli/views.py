@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import Self
 
 from rich.console import Group, RenderableType
@@ -10,7 +10,7 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from stead import Action, Update
+from stead import Action, Turn, Update
 from stead_frontends.cli import cards, outcomes
 from stead_frontends.cli.prose import Prose
 from stead_frontends.cli.screen import Screen
@@ -29,10 +29,12 @@ class View:
         answered: The reply that ended the turn is already on the screen.
     """
 
-    def __init__(self, screen: Screen) -> None:
+    def __init__(self, screen: Screen, earlier: "View | None" = None) -> None:
+        """A tool that waits for a person runs on from an `earlier` view into this one."""
         self.answered = False
         self._screen = screen
-        self._running: dict[str, Action] = {}
+        self._running: dict[str, Action] = earlier._running if earlier else {}
+        self._ended: set[str] = earlier._ended if earlier else set()
         self._last: str | None = None
         self._warnings: list[str] = []
 
@@ -55,10 +57,27 @@ class View:
         if update.kind == "tool_finished" or not self._running:
             self._warn()
 
-    def settle(self, actions: tuple[Action, ...]) -> None:
-        """Say what became of the actions that were last seen running."""
+    @property
+    def holding(self) -> bool:
+        """Whether a tool that began in this process is still running."""
+        return bool(self._running)
+
+    def catch_up(self, actions: Sequence[Action]) -> None:
+        """Show what a tool did between a decision and now, when no view was listening."""
+        inside, missed = {*self._running}, []
         for action in actions:
-            if action.id in self._running:
+            if action.id in inside or action.parent in inside:
+                inside.add(action.id)
+                missed += [action] * (action.result is not None)
+        callers = {action.parent for action in actions}
+        for action in sorted(missed, key=lambda each: each.id in callers):
+            self._action(action, finished=True)
+
+    def settle(self, turns: Collection[Turn]) -> None:
+        """Say what became of the actions that were last seen running."""
+        self.catch_up(actions := [action for turn in turns for action in turn.actions])
+        for action in {each.id: each for each in actions}.values():
+            if action.id in self._running and action.status != "running":
                 self._action(action, finished=True)
         self._warn()
 
@@ -71,12 +90,15 @@ class View:
         self._warnings.clear()
 
     def _action(self, action: Action, *, finished: bool) -> None:
+        if action.id in self._ended:
+            return
         width = self._screen.width()
         if action.id not in self._running:
             self._running[action.id], self._last = action, action.id
             self._screen.tell(cards.call(action, width))
         if finished:
             del self._running[action.id]
+            self._ended.update([action.id] * (action.result is not None))
             self._screen.tell(cards.outcome(action, width, named=self._last != action.id))
             self._last = None
 
@@ -84,8 +106,8 @@ class View:
 class LiveView(View):
     """Finished lines are printed once and scroll away. Only the unfinished end is redrawn."""
 
-    def __init__(self, screen: Screen) -> None:
-        super().__init__(screen)
+    def __init__(self, screen: Screen, earlier: View | None = None) -> None:
+        super().__init__(screen, earlier)
         self._prose = Prose(screen.out)
         self._thought = ""
         self._printed = False
