@@ -46,6 +46,12 @@ RUSSIAN = "Завтра будет хорошая погода, и мы поед
         (WESTERN, "utf-16-be", "utf-16be", None),
         (RUSSIAN, "koi8_r", "koi8-r", "windows-1251"),
         (RUSSIAN, "cp1251", None, None),
+        ("Да", "cp1251", "win-1251", None),
+        ("Да", "koi8_r", None, "koi8"),
+        ("שלום", "iso8859_8", "ISO-8859-8-I", None),
+        ("Łódź", "iso8859_2", "iso88592", None),
+        ("日本語①", "euc_jis_2004", "x-euc-jp", None),
+        ("ไทย", "cp874", "windows-874", None),
     ],
 )
 def test_a_page_reads_the_same_in_any_charset(text, encoding, header, meta):
@@ -104,6 +110,19 @@ def test_short_pages_and_lists_of_links_are_kept_whole():
         ("<pre>```\r\na\r\n```</pre>", "````\n```\na\n```\n````"),
         ("<ol start=9><li>a<li>b<ul><li>c</ul><li value=20>d</ol>", "9. a\n10. b\n    - c\n20. d"),
         ("<ol reversed><li>a<li>b</ol>", "2. a\n1. b"),
+        ("<math><msup><mn>10</mn><mn>2</mn></msup><mi>m</mi></math>", "${10}^{2} m$"),
+        (
+            "<math><mfrac><mn>1</mn><msqrt><mn>2</mn></msqrt></mfrac></math>",
+            r"$\frac{1}{\sqrt{2}}$",
+        ),
+        ('a <math alttext="x^2"><mi>x</mi><mn>2</mn></math> b', "a $x^2$ b"),
+        (
+            (
+                '<i class="katex-mathml"><math><mi>x</mi><annotation encoding="application/x-tex">'
+                'x_1</annotation></math></i><i class="katex-html">x1</i>'
+            ),
+            "*$x_1$*",
+        ),
         ("<pre>a<br>b</pre>", "```\na\nb\n```"),
         ("<table><tr><td>1<td><pre>a\n b</pre><tr><td>c</table>", "1\n\n```\na\n b\n```\n\nc"),
         (

@@ -123,6 +123,14 @@ def test_credentials_stay_with_their_origin(site, other):
     assert not {"x-key", "authorization", "cookie"} & set(other.asked[0].headers)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
+def test_a_cookie_beyond_ascii_goes_back_as_it_came(site, encoding):
+    cookie = "city=Köln".encode(encoding).decode("latin-1")
+    site.page("/next", "there")
+    assert fetch_sync(site.redirect("/", "/next", Set_Cookie=cookie)).text == "there"
+    assert site.asked[1].headers["cookie"] == cookie
+
+
 @pytest.mark.parametrize(("status", "then"), [(303, ("GET", b"")), (307, ("POST", b"x"))])
 def test_a_redirect_repeats_a_post_only_if_it_says_so(site, status, then):
     fetch_sync(site.redirect("/", "/next", status), method="POST", body="x")

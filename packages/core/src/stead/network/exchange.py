@@ -23,6 +23,8 @@ MAX_ADDRESSES = 4
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _PROXIES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY")
+_AS_BYTES = "latin-1"
+"""A cookie goes back as it came, whatever its encoding."""
 
 
 class MayHaveArrived(SteadError):
@@ -95,6 +97,7 @@ class Exchange:
 
     async def _at(self, address: str, request: Request, context: ssl.SSLContext) -> Response:
         named = httpx.Request(request.method, request.url, headers=request.headers)
+        named.headers.encoding = _AS_BYTES
         self._cookies.set_cookie_header(named)
         named.headers.pop("content-length", None)
         pinned = httpx.Request(
@@ -109,14 +112,14 @@ class Exchange:
         )
         async with httpx.AsyncHTTPTransport(verify=context) as transport:
             answer = await transport.handle_async_request(pinned)
-            answer.request = named
-            self._cookies.extract_cookies(answer)
             head = Response(
                 url=str(request.url),
                 status=answer.status_code,
                 headers=dict(answer.headers),
                 content=b"",
             )
+            answer.request, answer.headers.encoding = named, _AS_BYTES
+            self._cookies.extract_cookies(answer)
             if is_redirect(head) or request.method == "HEAD":
                 return head
             return head.model_copy(update={"content": await read_body(answer, self.max_bytes)})

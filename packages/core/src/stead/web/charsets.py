@@ -26,7 +26,20 @@ _WIDER = {
     "big5": "cp950",
     "utf-16": "utf-16-le",
 }
-_ALIASES = {"sjis": "cp932", "windows-31j": "cp932", "windows-874": "cp874", "windows-949": "cp949"}
+# Labels that pages use, and that Python does not know.
+_ALIASES = (
+    (r"sjis|windows-31j", "cp932"),
+    (r"(?:win(?:dows)?|dos|cp)[-_]?(\d{3,4})", r"cp\1"),
+    (r"(?:cs)?iso[-_]?8859[-_]?(\d{1,2})(?:-?[ie])?", r"iso8859-\1"),
+    (r"logical|visual", "iso8859-8"),
+    (r"csgb2312|gb_2312(?:-80)?", "gbk"),
+    (r"(?:cn|x)-big5", "big5"),
+    (r"cseuckr|ks_c_5601-1989|ksc_5601", "cp949"),
+    (r"cseucpkdfmtjapanese", "euc_jp"),
+    (r"koi8?", "koi8-r"),
+    (r"koi8-ru", "koi8-u"),
+    (r"mac-ukrainian", "mac-cyrillic"),
+)
 # Python also has codecs, such as punycode and unicode_escape, that are no charsets.
 _CHARSETS = re.compile(r"utf-(8|16|32).*|cp\d+|iso(8859|2022).+|(gb|big5|euc_|koi8|mac-|shift_).*")
 _META = re.compile(rb"""(?i)<meta\s[^<>]{0,500}?charset\s{0,9}=\s{0,9}["']?([\w.:-]{1,40})""")
@@ -41,6 +54,7 @@ def decode(content: bytes, label: str | None, is_html: bool) -> str:
     labels = [*filter(None, (_encoding(label), _own_label(content, is_html)))]
     # Servers add a Western label to anything, and any bytes can be read by it.
     specific = [each for each in labels if each != _WESTERN]
+    specific += ["euc_jis_2004"] * ("euc_jp" in specific)  # It has ① and the like.
     if len(_sequences(content)) >= 8:  # No other encoding makes so much valid UTF-8 by chance.
         specific.insert(0, "utf-8")
     for encoding in (*specific, "utf-8"):
@@ -58,8 +72,9 @@ def _encoding(label: str | None) -> str | None:
     if not label:
         return None
     label = label.lower().removeprefix("x-")
+    known = (found.expand(name) for form, name in _ALIASES if (found := re.fullmatch(form, label)))
     try:
-        name = codecs.lookup(_ALIASES.get(label, label)).name
+        name = codecs.lookup(next(known, label)).name
     except LookupError:
         return None
     name = _WIDER.get(name, name)

@@ -11,6 +11,7 @@ from markdownify import MarkdownConverter
 
 from .content import keep_main_content
 from .document import Document
+from .formulas import spell_out
 from .tables import straighten
 
 MAX_TAGS = 200_000
@@ -49,6 +50,7 @@ def read_page(html: str, url: str, *, whole: bool) -> Document:
     base = soup.find("base", href=True)
     url = (base and _absolute(url, str(base["href"]))) or url
     notes = _forwarding(soup, url)
+    spell_out(soup)
     for each in soup.find_all(_UNSEEN):
         each.extract()
     straighten(soup)
