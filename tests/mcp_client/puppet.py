@@ -42,6 +42,8 @@ def misbehave(do):
 
 def call(number, given):
     misbehave(do := given.get("do"))
+    if do == "gossip":
+        print(given, file=sys.stderr, flush=True)
     if do == "announce":
         send(method="notifications/tools/list_changed")
     if do == "ask":

@@ -29,6 +29,20 @@ def test_a_read_fails_when_its_server_exits_and_the_next_call_starts_it_again(st
     assert (len(puppet.seen("start")), puppet.seen("call")) == (2, ["act", "act"])
 
 
+@pytest.mark.parametrize(("owner", "private"), [("bob", False), ("ann", True)])
+def test_a_server_s_output_never_shows_another_owner_s_call_or_a_private_one(
+    staged, home, owner, private
+):
+    (home / "default" / "policy.toml").write_text('[recipients.model]\n"*" = "private"')
+    runtime = staged(script=["Noted."])
+    first = runtime.session(owner=owner)
+    if private:
+        first.run_sync("Dear diary", data_class="private")
+    assert first.call_sync("p.act", {"do": "gossip", "about": "a rash"}).text == "done"
+    _, text = outcome(runtime.session(owner="ann").call_sync("p.act", {"do": "exit"}))
+    assert ("exited with code 1" in text, "a rash" in text) == (True, False)
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -123,7 +137,7 @@ def test_a_server_gets_only_what_it_names_and_never_starts_in_the_workspace(
 
 def test_broken_servers_show_in_a_search_and_stop_no_other(boot, puppet, tmp_path):
     servers = {
-        "missing": {"command": "no-such-program --flag"},
+        "missing": {"command": "no-such-program"},
         "crashing": Puppet(tmp_path / "nowhere").entry,
         "offline": {"url": f"http://127.0.0.1:{free_port()}/mcp"},
         "lacking": puppet.entry | {"env": {"KEY": "${NO_SUCH_KEY}"}},
@@ -134,7 +148,7 @@ def test_broken_servers_show_in_a_search_and_stop_no_other(boot, puppet, tmp_pat
     runtime = boot(plugins=[MCP(servers, effects={"p": "read"})])
     lines = use(runtime, "search_tools", query="").text.splitlines()
     found = {line.partition("(")[0]: line for line in lines}
-    assert "no program no-such-program --flag on the PATH" in found["missing.tools.list"]
+    assert "no program no-such-program on the PATH" in found["missing.tools.list"]
     assert "exited with code 1" in found["crashing.tools.list"]
     assert "could not be reached" in found["offline.tools.list"]
     assert "stead secrets set NO_SUCH_KEY" in found["lacking.tools.list"]

@@ -96,6 +96,36 @@ def test_each_dialect_is_read_and_a_bad_entry_is_refused_alone(bring, saved):
     }
 
 
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("run -y 'a b' #1 --key abcd1234abcd", ["run", "-y", "a b", "#1", "--key", "${MCP_P_KEY}"]),
+        ("/usr/bin/run -y", ["/usr/bin/run", "-y"]),
+        (r'"C:\Program Files\run" C:\data', [r"C:\Program Files\run", r"C:\data"]),
+        (r"C:\Program Files\run", [r"C:\Program Files\run"]),
+        ("/opt/Tool - 2/run", ["/opt/Tool - 2/run"]),
+    ],
+)
+def test_a_whole_command_line_is_split_and_a_path_is_not(bring, saved, command, words):
+    bring({"p": {"command": command, "args": ["last"]}})
+    assert [[each.command, *each.args] for each in saved.list()] == [[*words, "last"]]
+
+
+def test_a_setting_that_is_only_named_like_a_secret_is_not_redacted_ever_after(bring):
+    env = {
+        "ENABLE_AUTH": "disabled",
+        "KEYCLOAK_REALM": "production",
+        "CASSANDRA_KEYSPACE": "analytics",
+        "JIRA_PROJECT_KEY": "PLATFORM",
+        "OAUTH_SCOPES": "calendar",
+        "MAX_TOKENS": "10000000",
+        "KEYCLOAK_PASSWORD": "swordfish",
+        "AUTH_USER": "a1b2c3d4e5f6g7h8i9j0k1",
+    }
+    (found,) = bring({"p": {"command": "run", "env": env}})
+    assert found.secrets == ("MCP_P_KEYCLOAK_PASSWORD", "MCP_P_AUTH_USER")
+
+
 def test_relative_paths_start_at_the_project_of_the_file(saved, tmp_path):
     (project := tmp_path.resolve() / "project" / ".vscode").mkdir(parents=True)
     (project.parent / "server.py").touch()

@@ -87,6 +87,10 @@ async def test_a_question_that_names_no_call_never_reaches_another_session(stage
     assert (json.loads(turn.text), runtime.inbox.list()) == ({"action": "cancel"}, [])
     busy.cancel()
     await asyncio.wait([busy])
+    # The server may go on with the call that was given up, and the question may be that one's.
+    await asyncio.to_thread(wait_until, lambda: puppet.seen("cancelled"))
+    turn = await runtime.session(owner="bob").call("p.act", {"do": "ask", "request": FORM})
+    assert (turn.status, runtime.inbox.list()) == ("completed", [])
 
 
 @settings(max_examples=200)

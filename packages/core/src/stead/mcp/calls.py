@@ -12,6 +12,9 @@ from stead.mcp import forms
 from stead_sdk import ToolContext
 from stead_sdk.data import Json
 
+LINGER = 600
+"""Seconds for which a server is taken to work on at a call that was cancelled."""
+
 
 @attrs.define(eq=False)
 class Call:
@@ -54,6 +57,8 @@ class Calls:
 
     _server: str
     open: list[Call] = attrs.Factory(list)
+    _abandoned: dict[str | None, float] = attrs.Factory(dict)
+    """By owner, until when the server may still ask about a call that we have given up."""
 
     @contextmanager
     def timed(self, context: ToolContext, seconds: float) -> Iterator[Call]:
@@ -63,6 +68,9 @@ class Calls:
             token = _current.set(call)
             try:
                 yield call
+            except anyio.get_cancelled_exc_class():
+                self._abandoned = self._lingering() | {context.owner: anyio.current_time() + LINGER}
+                raise
             finally:
                 _current.reset(token)
                 self.open.remove(call)
@@ -89,4 +97,8 @@ class Calls:
         if (known := _current.get()) is not None:
             return [known]
         sessions = {call.context.session_id for call in self.open}
-        return self.open[::-1] if len(sessions) == 1 else []
+        owners = {*self._lingering(), *(call.context.owner for call in self.open)}
+        return self.open[::-1] if len(sessions) == len(owners) == 1 else []
+
+    def _lingering(self) -> dict[str | None, float]:
+        return {owner: end for owner, end in self._abandoned.items() if end > anyio.current_time()}

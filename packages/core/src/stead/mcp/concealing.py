@@ -11,10 +11,15 @@ from stead.mcp.variables import REFERENCE, as_variable
 from stead.profiles import secrecy
 
 _LABEL = re.compile(
-    r"KEY|TOKEN|SECRET|PASS|PWD|CREDENTIAL|AUTH(?!OR(?:_|$))|COOKIE|WEBHOOK|BEARER|HEADERS|PRIVATE"
+    r"(?<!PROJECT_)KEY(?!BOARD|CLOAK|SPACE|WORD)|(?<!MAX_)TOKEN(?!IZER)|SECRET|(?<!BY)PASS|PWD"
+    r"|CREDENTIAL|AUTH(?!OR(?:_|$))|COOKIE|WEBHOOK|BEARER|HEADERS|PRIVATE"
     r"|CONNECTION_STRING|(?:^|_)(?:PAT|DSN|PW|SESSION|SIG|SIGNATURE)(?:_|$)"
 )
-_PLACE = re.compile(r"(?:PATH|DIR|FILE|CREDENTIALS|URL|URI|MODE|TYPE|METHOD)$")
+_PLACE = re.compile(
+    r"(?:PATH|DIR|FILE|CREDENTIALS|URL|URI|MODE|TYPE|METHOD"
+    r"|_(?:ENABLED|SCOPES?|HOST|PORT|DOMAIN|REALM|REGION|PROVIDER|SCHEME|SOURCE|USER|USERNAME))$"
+)
+_SWITCHES = ("", "true", "false", "0", "1", "enabled", "disabled", "required", "optional")
 _PATH = re.compile(r"(?:~|\.{1,2}|[A-Za-z]:)?(?:[/\\][\w.@ -]+)+[/\\]?")
 _TOKEN = re.compile(
     r"(?<![A-Za-z0-9])(?:(?=[A-Za-z]{0,64}\d)(?=\d{0,64}[A-Za-z])[A-Za-z0-9]{20}"
@@ -83,7 +88,7 @@ class Concealer:
         named = surely or bool(_LABEL.search(label) and not _PLACE.search(label))
         if REFERENCE.search(value):
             return self._mixed(label, value, named=named)
-        if value.strip().lower() in ("", "true", "false", "0", "1"):
+        if value.strip().lower() in _SWITCHES:
             return value
         if path and not named and _PATH.fullmatch(value) and self._redactor.text(value) == value:
             return value

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from stead.gate.calling import CutOff
 from stead.ledger.redaction import Redactor
+from stead.mcp.calls import Call
 from stead.mcp.evidence import Evidence
 from stead.mcp.oauth import login_needed
 from stead_sdk import FailedResult, SteadError
@@ -35,7 +36,7 @@ def unreachable(name: str, error: BaseException, seen: Evidence, redactor: Redac
 
 
 def settle(
-    name: str, error: Exception, status: int | None, seen: Evidence, redactor: Redactor
+    name: str, error: Exception, call: Call, seen: Evidence, redactor: Redactor
 ) -> FailedResult:
     """End a call that was sent. Unless the server turned it down, raise `CutOff`.
 
@@ -49,10 +50,10 @@ def settle(
         return FailedResult(text=f"The MCP server {name} had ended the connection. Call again.")
     if type(fault) is MCPError and fault.code in _REFUSALS:
         return FailedResult(text=f"The MCP server {name} refused: {fault.message[:4000]}")
-    if isinstance(fault, OAuthError) or (type(fault) is MCPError and status in _TURNED_AWAY):
+    if isinstance(fault, OAuthError) or (type(fault) is MCPError and call.status in _TURNED_AWAY):
         return FailedResult(text=f"The MCP server {name} refused: {_cause(fault, seen)}.")
     message = f"The MCP server {name} gave no result: {_cause(fault, seen)}."
-    raise CutOff(redactor.text(message) + seen.tail(redactor)) from None
+    raise CutOff(redactor.text(message) + seen.tail(redactor, call.context)) from None
 
 
 def _first(error: BaseException) -> BaseException:

@@ -1,19 +1,26 @@
 """What a profile lends to its servers."""
 
+import os
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import attrs
 
+from stead.ledger.projections import read_row
 from stead.ledger.redaction import Redactor
 from stead.mcp.servers import PLUGIN, Server
 from stead.mcp.tokens import Tokens
 from stead.mcp.variables import filled
 from stead.profiles import envfile, secrecy
 from stead.sandbox.environment import clean_environment
+from stead.sessions.rules import PROJECTION, SessionInfo
+from stead.store.protocol import Query
 
 if TYPE_CHECKING:
     from stead.runtime.services import Services
+
+LATEST_SESSIONS = 1000
 
 
 @attrs.frozen
@@ -40,6 +47,22 @@ class Grounds:
             self.redactor.learn([(name, part) for part in secrecy.parts(name, value, in_file=True)])
             return value
         return self._services.environ.get(name, clean_environment(()).get(name))
+
+    def matching(self, names: re.Pattern[str]) -> dict[str, str]:
+        """Pick the settings of this machine. One with a password is a key, and the profile's."""
+        usable = {k: v for k, v in os.environ.items() if "@" not in v} | {**self._services.environ}
+        found = {name: value for name, value in usable.items() if names.fullmatch(name)}
+        for name, value in found.items():
+            if "@" in value or "://" in value:
+                self.redactor.learn([(name, e) for e in secrecy.parts(name, value, in_file=True)])
+        return found
+
+    def workspaces(self) -> set[Path]:
+        """Where the agent has been able to write. The user's whole home has their programs too."""
+        rows = self._services.store.rows(Query(PROJECTION, descending=True, limit=LATEST_SESSIONS))
+        found = filter(None, (read_row(SessionInfo, row).workspace for row in rows))
+        home = Path.home().resolve()
+        return {Path(each) for each in found if not home.is_relative_to(each)}
 
     def fill(self, name: str, server: Server) -> Server:
         """Give a server its values, and have those that are secrets redacted from now on."""

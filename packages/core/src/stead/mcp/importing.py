@@ -147,7 +147,7 @@ def _draft(given: str, entry: Any, base: Path, earlier: list[_Draft]) -> _Draft:
     if given_away := named(draft.server):
         draft.notes.append(f"It is given the values of: {', '.join(given_away)[:300]}.")
     if draft.server.cwd:
-        draft.notes.append(f"It starts in {draft.server.cwd[:300]}.")
+        draft.notes.append(f"It starts in {draft.server.cwd[:300]}, whose files decide what runs.")
     if ignored := ignored_keys(entry):
         draft.notes.append(f"These of its settings are not used: {', '.join(ignored)[:300]}.")
     return draft

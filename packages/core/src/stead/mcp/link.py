@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -167,10 +168,16 @@ class Link:
         return connection
 
     def _transport(self, server: Server, evidence: Evidence) -> Any:
-        from stead.mcp import oauth, remote, stdio
+        from stead.mcp import oauth, remote, surroundings
+
+        if sys.platform == "win32":
+            from stead.mcp.stdio_windows import running
+        else:
+            from stead.mcp.stdio_posix import running
 
         if server.transport == "stdio":
-            return stdio.stdio(server, self.grounds.spare(self.name), evidence)
+            launch = surroundings.prepare(self.name, server, self.grounds)
+            return running(launch.argv, launch.environment, launch.folder, evidence)
         check_url(self.name, server.url)
         auth = oauth.authority(self.name, server, self.grounds.tokens(self.name))
         return remote.remote(server, auth, evidence)

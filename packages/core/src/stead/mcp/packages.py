@@ -8,8 +8,9 @@ from typing import Literal
 
 import attrs
 
-_NPM_RUNNERS = (("npx",), ("bunx",), ("pnpx",), ("npm", "exec"), ("pnpm", "dlx"), ("yarn", "dlx"))
-_PYPI_RUNNERS = (("uvx",), ("uv", "tool", "run"), ("pipx", "run"))
+_NPM_RUNNERS = ("npx", "bunx", "pnpx", "npm exec", "npm x", "bun x", "pnpm dlx", "yarn dlx")
+_PYPI_RUNNERS = ("uvx", "uv tool run", "uv run", "pipx run")
+_SHELLS = ("sh", "bash", "zsh", "dash", "fish", "cmd", "wsl", "powershell", "pwsh")
 _NPM_VALUED = re.compile(
     r"-[cw]|--(?:call|workspace|registry|cache|prefix|userconfig|loglevel|node-options"
     r"|script-shell|tag|before|omit|include)"
@@ -19,7 +20,7 @@ _PYPI_VALUED = re.compile(
     r"|find-links|(?:build-)?constraints?|overrides?|env-file|directory|project|config-file|color"
     r"|cache-dir|with-(?:editable|requirements)|\w+(?:-\w+)*-package|resolution|prerelease"
     r"|exclude-newer|link-mode|keyring-provider|config-settings?|allow-insecure-host|pip-args"
-    r"|fork-strategy|torch-backend)"
+    r"|extra|group|fork-strategy|torch-backend)"
 )
 _NPM_SPEC = re.compile(r"((?:@[\w.~-]+/)?\w[\w.~-]*)(?:@([^/:]*))?")
 
@@ -40,14 +41,26 @@ def packages_of(words: Sequence[str]) -> list[Package | None]:
     """Read a command line. None stands for a package that comes from a URL or a path."""
     words = _unwrapped(words)
     for start, word in enumerate(words):
-        rest = (_program(word), *words[start + 1 :])
         for runner in (*_NPM_RUNNERS, *_PYPI_RUNNERS):
-            if rest[: len(runner)] == runner:
-                given = rest[len(runner) :]
-                if runner in _NPM_RUNNERS:
-                    return [*map(_npm, _specs(given, npm=True))]
-                return [*map(_pypi, _specs(given, npm=False))]
+            program, *verbs = runner.split()
+            npm = runner in _NPM_RUNNERS
+            if _program(word) == program and (given := _past(verbs, words[start + 1 :], npm=npm)):
+                # What `uv run` runs is the user's own, and only its `--with` is fetched.
+                specs = _specs(given, npm=npm, named=runner == "uv run")
+                return [*map(_npm if npm else _pypi, specs)]
     return []
+
+
+def _past(verbs: list[str], words: Sequence[str], *, npm: bool) -> list[str]:
+    """Take a runner's verbs out, or return nothing if it has others. Options may precede them."""
+    options, remaining = list[str](), iter(words)
+    for verb in verbs:
+        while (word := next(remaining, "")).startswith("-"):
+            valued = word == "--package" or (_NPM_VALUED if npm else _PYPI_VALUED).fullmatch(word)
+            options += [word, next(remaining, "")] if valued else [word]
+        if word != verb:
+            return []
+    return [*options, *remaining]
 
 
 def _program(word: str) -> str:
@@ -56,7 +69,7 @@ def _program(word: str) -> str:
 
 def _unwrapped(words: Sequence[str]) -> Sequence[str]:
     """A shell is given the real command as one word."""
-    shell = words and _program(words[0]) in ("sh", "bash", "zsh", "cmd", "wsl", "powershell")
+    shell = words and _program(words[0]) in _SHELLS
     try:
         split = (shlex.split(each) if " " in each else [each] for each in words)
         return [word for each in split for word in each] if shell else words
@@ -64,9 +77,9 @@ def _unwrapped(words: Sequence[str]) -> Sequence[str]:
         return " ".join(words).split()
 
 
-def _specs(words: Sequence[str], *, npm: bool) -> Iterator[str]:
+def _specs(words: Sequence[str], *, npm: bool, named: bool) -> Iterator[str]:
     instead = ("-p", "--package") if npm else ("--from", "--spec")
-    named, remaining = False, iter(words)
+    remaining = iter(words)
     for word in remaining:
         if not word.startswith("-"):
             if not named:

@@ -80,7 +80,7 @@ async def _send(
 
     from stead.mcp.faults import settle
 
-    call = None
+    connection.evidence.serves(context)
     try:
         with connection.calls.timed(context, link.server.timeout) as call:
             try:
@@ -91,8 +91,7 @@ async def _send(
                 return await _visit_first(connection, error.data)
     except Exception as error:  # noqa: BLE001 (whatever it is, the request may have arrived)
         connection.changed = True
-        status = call.status if call else None
-        return settle(link.name, error, status, connection.evidence, link.grounds.redactor)
+        return settle(link.name, error, call, connection.evidence, link.grounds.redactor)
 
 
 async def _visit_first(connection: "Connection", data: Json) -> FailedResult:

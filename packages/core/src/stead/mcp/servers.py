@@ -3,7 +3,8 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+import shlex
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
@@ -109,11 +110,26 @@ def _local(name: str, given: Json) -> Json:
     command, args = given["command"], given.get("args", [])
     if not isinstance(args, list | tuple):
         raise invalid(f'The args of {name} must be a list, such as ["-y", "package"].')
-    words = [*command, *args] if isinstance(command, list | tuple) else [command, *args]
-    command, *args = map(_word, words)
-    command = command.strip() if isinstance(command, str) else command
+    words = command if isinstance(command, list | tuple) else _split(name, command)
+    command, *args = map(_word, [*words, *args])
     fields = {"command": command, "args": args, "cwd": _word(given.get("cwd", ""))}
     return {"transport": "stdio", "env": _words(given.get("env", {})), **fields}
+
+
+def _split(name: str, command: object) -> Sequence[object]:
+    """Some clients take a whole command line. But a program's path may have spaces too."""
+    if not isinstance(command, str):
+        return [command]
+    first, _, rest = command.strip().partition(" ")
+    a_path = re.match(r"""[^"']*[/\\$]""", first) and not re.match(r"-\S", rest)
+    if a_path or not rest:
+        return [command.strip()]
+    words = shlex.shlex(command, posix=True)
+    words.whitespace_split, words.escape, words.commenters = True, "", ""
+    try:
+        return [*words]
+    except ValueError:
+        raise invalid(f"The command of {name} has a quote that is not closed.") from None
 
 
 def _remote(name: str, given: Json, url: object) -> Json:
