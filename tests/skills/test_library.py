@@ -176,6 +176,21 @@ def test_an_audit_notices_what_happened_since_approval(library, work, tmp_path):
     assert library.get("gone").status == "approved"
 
 
+def test_a_copy_made_by_hand_neither_shadows_an_installed_skill_nor_goes_with_it(
+    library, home, tmp_path
+):
+    [skill] = library.install(write_skill(tmp_path, "trip"), approve=yes)
+    shutil.copytree(skill.folder, skill.folder.with_name("my-trip"))
+    assert library.get("trip").status == "approved"
+    library.remove("trip")
+    assert kept(home) == ["my-trip"]
+
+
+def test_a_description_that_a_hash_sign_cuts_short_gets_a_warning(library, tmp_path):
+    [skill] = library.install(write_skill(tmp_path, "a", description="For #tags."), approve=yes)
+    assert (skill.description, "in quotes" in skill.warnings[0]) == ("For", True)
+
+
 def test_removing_a_linked_skill_leaves_what_it_points_to(library, home, tmp_path):
     (home / "default" / "skills").mkdir()
     (home / "default" / "skills" / "trip").symlink_to(write_skill(tmp_path, "trip"))

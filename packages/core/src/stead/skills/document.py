@@ -65,6 +65,8 @@ def read_document(data: bytes, folder: str) -> Document:
         description = next(prose, body.lstrip("# "))
     elif len(description) > MAX_DESCRIPTION:
         warnings.append(f"Its description is cut at {MAX_DESCRIPTION:,} characters.")
+    elif re.search(rf"(?m)^description: *{re.escape(description)} +#\S", header):
+        warnings.append("YAML ends its description at the `#`. Put the description in quotes.")
     if not (description := one_line(description, MAX_DESCRIPTION)):
         raise _invalid(folder, "has neither a description nor any text")
     return Document(

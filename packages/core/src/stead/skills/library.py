@@ -111,11 +111,10 @@ class SkillLibrary:
         records, name = self._services.records, plain_name(name) or name
         with self._changing() as folder:
             approved = name in self._shelf.approvals()
-            found = self._shelf.named(None, None).get(name) if approved else self._pick(name)
-            if found and found.scope != "profile" and not approved:
+            found = None if approved else self._pick(name)
+            if found and found.scope != "profile":
                 raise _not_ours(found)
-            mine = found and found.scope == "profile" and found.file
-            place = mine.parent if mine else folder / name
+            place = found.file.parent if found and found.file else folder / name
             if os.path.lexists(place):
                 with naming_faults(folder):
                     (folder / installing.QUARANTINE).mkdir()

@@ -140,7 +140,8 @@ class Shelf:
             if self.folder / old.name not in folders
         ]
         approvals = self.approvals() if folders else {}
-        for folder in folders:
+        # A copy that was made by hand keeps the name in its header, and must not take its place.
+        for folder in sorted(folders, key=lambda each: each.name not in approvals):
             if found := _read(folder, folder.name, "profile"):
                 approval = approvals.get(folder.name)
                 name = folder.name if approval else found.name
