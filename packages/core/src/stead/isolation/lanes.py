@@ -48,7 +48,7 @@ class Lane:
     def rest(self) -> None:
         """Block until the process can change nothing, unless another call has come."""
         with self._moving:
-            if self.peer and not self._calls:
+            if self.writes and self.peer and not self._calls:
                 if self.ready:
                     self.peer.pause()
                 else:

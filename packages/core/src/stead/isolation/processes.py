@@ -142,7 +142,7 @@ class Processes:
             self.standing()
             lane.wake()
             threading.Thread(
-                target=self._watch, args=[peer, folder], name="stead-peer", daemon=True
+                target=self._watch, args=[lane, peer, folder], name="stead-peer", daemon=True
             ).start()
             if set_up(peer, self.installation, folder) != self._description:
                 raise SteadError(
@@ -160,10 +160,11 @@ class Processes:
         self.standing()
         return self._desk.serve(method, params, private=private)
 
-    def _watch(self, peer: Peer, folder: Path) -> None:
+    def _watch(self, lane: Lane, peer: Peer, folder: Path) -> None:
         """A process holds its paths while it lives, so it must not wait for its next use to end."""
         due = 0.0
         while not self._closed.wait(WATCH_SECONDS) and peer.alive:
+            lane.rest()  # A caller whose loop was torn down has not done it.
             if (now := time.monotonic()) >= due:
                 began = time.thread_time()
                 if fault := excess([folder, peer.temp]):
