@@ -133,10 +133,10 @@ def keep_verdict(records: Records, info: SkillInfo) -> bool:
     last = records.get(KIND, info.name) if info.scope == "profile" else None
     if last is None or last.trashed or last.data["digest"] != info.digest:
         return False
-    if news := last.data["verdict"] != info.verdict:
-        data = last.data | {"verdict": info.verdict}
-        records.write(KIND, info.name, data, revision=last.revision)
-    return news
+    if last.data["verdict"] == info.verdict:
+        return False
+    records.write(KIND, info.name, last.data | {"verdict": info.verdict}, revision=last.revision)
+    return True
 
 
 def _recorded(records: Records, info: SkillInfo) -> Append:
