@@ -181,3 +181,10 @@ def test_an_image_follows_all_the_results_on_every_wire_until_it_is_compacted(ho
         session.compact_sync("A picture was taken.")
         assert session.run_sync("More").status == "completed"
         assert image not in fake.requests[-1].raw
+
+
+@pytest.mark.parametrize("name", ["log", "git_log", "mcp__git__log"])
+def test_a_misspelt_name_of_a_listed_tool_is_answered_with_the_real_one(boot, name):
+    runtime = boot([call(name), "Done."], plugins=[Shelf([tool(lambda: 0, name="git.log")])])
+    runtime.session().run_sync("Go")
+    assert results(runtime)[0].text.endswith("Use call_tool with git.log.")

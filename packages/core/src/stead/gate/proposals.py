@@ -59,7 +59,7 @@ class Examiner:
     async def examine(self, action: ActionState) -> Proposal:
         """Raise `Invalid`, or a `ToolError` if the tool can tell already that it would fail."""
         if not await self.toolbox.find(action):
-            raise Invalid(self.toolbox.why_missing(action))
+            raise Invalid(await self.toolbox.why_missing(action))
         name = action.call.name
         declared, tool = self.toolbox.declarations[name], self.toolbox.tools[name]
         values, arguments = self._as_approved(action, *self._validate(action))

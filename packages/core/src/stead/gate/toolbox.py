@@ -1,5 +1,6 @@
 """The tools that one session can reach: those of its snapshot, and those that come and go."""
 
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from functools import cache
 from typing import Any
@@ -55,8 +56,12 @@ class Toolbox:
             self.tools[name], self.declarations[name] = found, declare_listed(found, self._redactor)
         return found is not None
 
-    def why_missing(self, action: ActionState) -> str:
+    async def why_missing(self, action: ActionState) -> str:
         """Tell a caller what there is instead."""
+        listed = await self._listed(None) if self._searchable else {}
+        if meant := [each for each in listed if _is_spelt_by(each, action.call.name)]:
+            choices = " or ".join(meant[:5])
+            return f"There is no tool named {action.call.name!r}. Use {CALL_TOOL} with {choices}."
         known = ", ".join(self._frozen)[:2000] or "none"
         more = f" {SEARCH_TOOLS} finds more." * self._searchable
         return f"There is no tool named {action.call.name!r}. The tools are: {known}.{more}"
@@ -80,6 +85,15 @@ def unwrapped(call: Call) -> Call | None:
     except ValueError as error:
         inner = {"arguments": {}, "malformed": str(error)}
     return call.model_copy(update={"name": name, **inner})
+
+
+def _is_spelt_by(name: str, asked: str) -> bool:
+    """Models leave out the `git` of `git.log`, or write `git_log` or `mcp__git__log`."""
+    asked = re.sub(r"^(?:mcp|functions)[\W_]+|__[0-9a-f]{8}$", "", asked)
+    spelt, *forms = (
+        re.sub(r"[\W_]", "", each.lower()) for each in (asked, name, name.partition(".")[2] or name)
+    )
+    return spelt in forms
 
 
 def _about(terms: Declaration | Tool[..., Any], own: Tool[..., Any]) -> Json:
