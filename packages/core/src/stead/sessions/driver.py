@@ -202,6 +202,7 @@ class Driver:
     async def _stage_intent(self, performer: Performer) -> Work | None:
         """Stage facts until there is work to perform, or nothing more to do."""
         state, caller = self._journal.state, self._caller
+        withdrawal = partial(self._withdrawal, performer)
         while not caller.detached:
             if caller.gone and state.active and not state.active.cancelling:
                 if not caller.answers_for(state.active):
@@ -214,7 +215,7 @@ class Driver:
                     unfit = performer.undoing != bool(turn.accepted.undo)
                     if unfit or caller.is_served(state) or caller.must_yield(state):
                         return None
-                    self._stage(performer.withdrawal(state))
+                    self._stage(await withdrawal())
                     self._stage([await self._consult(performer.start(state, turn))])
                 case decide.CheckOutput(turn, text):
                     self._stage([judge_answer(turn, text, caller.output, self._services.redactor)])
@@ -225,13 +226,20 @@ class Driver:
                     rulings = await self._consult(performer.gate.rule_all(behind, state.exposure))
                     self._stage(ruling for ruling in rulings if isinstance(ruling, ItemOpened))
                     return None
-                case decide.AskModel() | decide.Compact() if gone := performer.withdrawal(state):
+                case decide.AskModel() | decide.Compact() if gone := await withdrawal():
                     self._stage(gone)
                 case _:
                     self._stage([_intent(command)])
                     return command
         self._wind_up(performer)
         return None
+
+    async def _withdrawal(self, performer: Performer) -> Sequence[Fact]:
+        """An installed plugin may take seconds to answer, so it is asked off the loop."""
+        state, hosts = self._journal.state, self._services.plugins.hosts
+        if not any(host.withdrawn and host.lodging.digest for host in hosts):
+            return performer.withdrawal(state)
+        return await self._consult(to_thread.run_sync(performer.withdrawal, state))
 
     def _wind_up(self, performer: Performer) -> None:
         """With no caller, record what has happened and begin nothing. `resume` goes on from it."""

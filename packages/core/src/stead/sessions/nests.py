@@ -136,8 +136,13 @@ def end_with_program(nests: Iterable[Nest]) -> None:
 @cache
 def _unattended() -> "WeakSet[Nest]":
     nests = WeakSet[Nest]()
+
+    def abandon() -> None:
+        for each in [*nests]:
+            each.abandon()
+
     # Unlike `atexit`, this runs before threads are joined. `concurrent.futures` relies on it too.
-    threading._register_atexit(lambda: [each.abandon() for each in [*nests]])  # type: ignore[attr-defined]
+    threading._register_atexit(abandon)  # type: ignore[attr-defined]
     return nests
 
 

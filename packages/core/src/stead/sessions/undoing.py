@@ -141,7 +141,9 @@ def _beyond_reach(
             yield _left(action, "It did not end well, so nobody knows what there is to take back.")
         elif started.has_undo and action.status == "ok":
             yield _left(
-                action, "Its tool has an undo, but only the program that made the call can run it."
+                action,
+                "Its tool has an undo, but only the program that made the call can run it. "
+                "If its plugin has been updated, roll that back or reload the session.",
             )
         elif started.effect != "write":
             beyond = "Beyond the workspace's files, it" if started.writes else "It"
