@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import signal
@@ -135,6 +136,21 @@ def test_npm_packages_are_installed_with_no_script_run_and_no_project_settings(
     kept = (Config(home).path.parent / "dependencies").rglob("*")
     assert not any(b"sesame" in each.read_bytes() for each in kept if each.is_file())
     assert packages.remove(["@a/top"]) == []
+
+
+@pytest.mark.parametrize("source", ["git+file://{folder}", "{url}/npm/far/-/1.0.0.tgz"])
+def test_an_npm_package_cannot_bring_one_from_git_or_a_url(boot, node, index, tmp_path, source):
+    (far := tmp_path / "far").mkdir()
+    scripts = {"prepare": f"touch {tmp_path / 'ran'}"}
+    (far / "package.json").write_text(json.dumps({"name": "far", "scripts": scripts}))
+    commit = "git init -q && git add . && git -c user.name=a -c user.email=a@b commit -qm a"
+    subprocess.run(["sh", "-c", commit], cwd=far, check=True)
+    index.package("far", "1.0.0")
+    index.package("top", "1.0.0", dependencies={"far": source.format(folder=far, url=index.url)})
+    packages = Dependencies(boot(), npm=True)
+    with raises("install_failed", "git"):
+        packages.install(["top"])
+    assert (packages.list(), (tmp_path / "ran").exists()) == ([], False)
 
 
 @pytest.mark.parametrize(

@@ -104,8 +104,8 @@ def _pins(folder: Path) -> dict[str, str]:
     pins = {}
     for place, entry in json.loads((folder / _LOCK).read_bytes()).get("packages", {}).items():
         name = place.removeprefix("node_modules/")
-        if entry.get("link") or not entry.get("resolved", "http").startswith("http"):
-            raise failed(f"{name} would come from git or a folder, and only a registry is used.")
+        if "resolved" in entry:  # npm is told to leave it out for what a registry holds.
+            raise failed(f"{name} would come from git, a folder or a URL, not from the registry.")
         if place and "node_modules/" not in name and (folder / place).is_dir():
             pins[name] = entry.get("version", "")
     return dict(sorted(pins.items()))

@@ -69,7 +69,7 @@ class Dependencies:
             for name in gone.keys() - old.requested.keys():
                 why = "is there only because another needs it" if name in old.pins else None
                 raise NotFound(
-                    f"The {self._sets.ecosystem} package {name} {why or 'is not installed'}.",
+                    f"The package {name} {why or 'is not installed'}.",
                     code="package_not_found",
                     next_step="Nothing was changed. List the packages to see which were asked for.",
                 )
