@@ -80,6 +80,19 @@ def test_the_command_stays_for_a_script_that_waits_and_fails_if_that_does(
     assert b"--retry" in err
 
 
+def test_a_file_that_was_killed_in_a_step_is_not_simply_run_again(start, inline, work):
+    (work / "steps.yaml").write_text(
+        "- shell: echo 1 >> log\n- shell: echo 2 >> log; touch in; sleep 60"
+    )
+    running = start("script", "steps.yaml")
+    wait_until((work / "in").exists)
+    running.kill()
+    running.communicate()
+    again = inline("script", "steps.yaml", "--json")
+    assert (again.code, again.json["status"]) == (3, "needs_review")
+    assert (work / "log").read_text() == "1\n2\n"
+
+
 def test_packages_are_installed_listed_and_removed_and_the_password_is_never_shown(inline):
     with serving_index() as index:
         index.wheel("base", "1.0")

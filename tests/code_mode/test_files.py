@@ -126,7 +126,7 @@ def test_every_fault_is_found_with_its_line_before_anything_runs(coder, saved, f
     assert (list(folder.iterdir()), runtime.sessions()) == ([], [])
 
 
-@pytest.mark.parametrize("key", [{"request_id": "r"}, {"session": "s"}])
+@pytest.mark.parametrize("key", [{"request_id": "r"}, {"session": "s"}, {}])
 def test_a_run_that_waits_carries_on_after_a_restart_and_repeats_nothing(
     coder, saved, folder, sent, key
 ):
@@ -140,6 +140,41 @@ def test_a_run_that_waits_carries_on_after_a_restart_and_repeats_nothing(
     assert statuses(script.run_sync(retry=True)) == ["completed"] * 3
     assert (sent, (folder / "log").read_text()) == (["sam"], "ran\n")
     assert (folder / "receipt.txt").read_text() == "sent to sam"
+
+
+def test_only_the_same_file_and_owner_carry_on_a_run_and_only_until_it_ends(coder, saved, folder):
+    runtime, path = coder(), saved(MAIL)
+    first = ScriptFile(runtime, path, owner="ann").run_sync()
+    for other in ({"path": saved(MAIL, "b.yaml"), "owner": "ann"}, {"path": path}):
+        assert ScriptFile(runtime, **other).request_id != first.request_id
+    edited = ScriptFile(runtime, saved(MAIL.replace("ran", "new")), owner="ann").run_sync()
+    assert f"stead sessions cancel {first.session}" in edited.steps[0].error
+    runtime.session(first.session, owner="ann").cancel()
+    ScriptFile(runtime, path, owner="ann").run_sync()
+    assert (folder / "log").read_text() == "ran\nnew\n"
+
+
+def test_the_syntax_of_every_language_is_checked_and_none_of_it_runs(coder, saved, folder, node):
+    runtime = coder()
+    Scripts(runtime.records).add("broken", "1\n)", language="javascript")
+    text = f"""\
+- shell: echo $(touch {folder}/a) !(b)
+- shell: |
+    ls
+    fi
+- javascript: |
+    await tools.write_file('c', '')
+    if (
+      ] 1
+- javascript: return await tools.write_file('d', '')
+- python: return await tools.write_file('e', '')
+- script: broken
+- typescript: "let a: = 1"
+"""
+    faults = ScriptFile(runtime, saved(text)).check_sync()
+    assert [each.line for each in faults] == [4, 8, 11, 12]
+    assert "Line 2 of script.broken" in faults[2].message
+    assert (list(folder.iterdir()), runtime.sessions()) == ([], [])
 
 
 def test_a_failure_stops_the_run_and_only_a_retry_runs_that_step_again(coder, saved, folder):

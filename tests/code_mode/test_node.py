@@ -30,6 +30,8 @@ const total = (await tools.add(pair)) as number;
             "const all = await Promise.all([1, 2].map((n) => tools.add(n, n)));\nreturn all",
             "[ 2, 4 ]",
         ),
+        ("// a\nimport t, {add} from 'tools'\nreturn await add(1, await t.add(1, 1))", "3"),
+        ("if (require.main === module) console.log(await require('tools').add(1, 1))", "2"),
         ("main();\nasync function main() { console.log(await tools.add(2, 3)) }", "5"),
         (
             "try { await tools.no.such({}) } catch (e) { console.log(e.status); process.exit() }",
@@ -77,6 +79,9 @@ def test_errors_in_javascript_point_at_its_lines(coder, folder):
     assert "runner.mjs" not in told
     assert failure(session, "1;\nlet = = 2", "javascript").startswith("script.js:2\nlet = = 2")
     assert "never settle" in failure(session, "await new Promise(() => {})", "javascript")
+    assert "Error: no" in failure(
+        session, "throw Object.assign(Error('no'), {stack: ''})", "javascript"
+    )
     code = f"require('fs').writeFileSync({str(folder / 'a')!r}, '')"
     assert "EACCES" in failure(session, code, "javascript")
 

@@ -4,10 +4,11 @@ from pathlib import Path
 import pytest
 
 from stead import InvalidInput, Runtime, tool
-from stead.code import Code, bridge
+from stead.code import Code, bridge, kernels
 from stead.labels import note_private
 from stead.sandbox import support
 from stead.testing import ScriptedModel, call
+from stead_memory import Memory
 from support.coding import failure, ran
 from support.kit import raises, results, wait_until
 
@@ -95,6 +96,41 @@ def test_code_has_no_workspace_no_network_and_no_secrets(coder, folder, home, mo
     assert [each.name for each in folder.iterdir()] == ["a.txt"]
 
 
+def test_python_may_await_anything_and_return_as_in_a_notebook(coder):
+    session = coder().session()
+    assert ran(session, "import asyncio\nqueue = asyncio.Queue()\nawait tools.add(1, 2)") == "3"
+    ran(session, "task = asyncio.create_task(queue.get())\nawait asyncio.sleep(0)")
+    assert ran(session, "await queue.put(4)\nreturn await task") == "4"
+    code = "async def main():\n    return await asyncio.gather(*(tools.add(n, n) for n in (1, 2)))"
+    assert ran(session, f"{code}\nasyncio.run(main())") == "[2, 4]"
+    assert "'required': ['a', 'b']" in ran(session, "help(tools.add)")
+    told = failure(session, "import json\nawait asyncio.sleep(0)\njson.loads('{')")
+    assert ("line 3, in <module>" in told, told.count("File ")) == (True, 2)
+
+
+def test_code_saves_a_binary_file_through_the_gate_and_never_one_behind_a_link(
+    coder, folder, tmp_path
+):
+    (outside := tmp_path / "outside").mkdir()
+    (outside / "diary").write_text("mine")
+    deny = lambda action: "deny" if action.arguments.get("path") == "no" else None  # noqa: E731
+    session = coder(policy=deny).session()
+    told = ran(session, "_ = open('a.png', 'wb').write(bytes(range(256)))")
+    assert "tools.save_file(name)" in told
+    assert "denied" in failure(session, "tools.save_file('a.png', 'no')")
+    assert "Only code" in session.call_sync("save_file", {"name": "a.png"}).actions[0].result
+    ran(session, "tools.save_file('a.png', 'out/b.png')")
+    assert (folder / "out" / "b.png").read_bytes() == bytes(range(256))
+    session.undo_sync()
+    ran(session, f"import os; os.symlink({str(outside / 'diary')!r}, 'link')")
+    for name in ("link", str(outside / "diary"), "../../x"):
+        failure(session, f"tools.save_file({name!r}, 'copy')")
+    swap = f"here = os.getcwd(); os.rename(here, here + '2'); os.symlink({str(outside)!r}, here)"
+    assert "diary" not in ran(session, swap)
+    failure(session, "tools.save_file('diary')")
+    assert [each for each in folder.rglob("*") if each.is_file()] == []
+
+
 def test_nothing_can_be_called_between_runs(coder, folder):
     session = coder().session()
     later = """
@@ -158,6 +194,33 @@ def test_a_session_that_comes_back_in_a_new_runtime_is_told_that_its_variables_a
     first.close()
     assert gone(process)
     assert "Any variables from before are gone" in failure(coder().session("s"), "x")
+
+
+def test_variables_never_outlive_a_rewind_or_a_run_in_another_process(coder):
+    session, twin = coder().session("s"), coder().session("s")
+    first = session.call_sync("run_code", {"code": "x = 1"})
+    failure(session, "#" * 200_001)
+    assert ran(session, "x") == "1"
+    session.rewind(first.id)
+    assert "the conversation was rewound" in failure(session, "x")
+    ran(session, "x = 2"), ran(twin, "x = 3")
+    assert "another process has run code" in failure(session, "x")
+
+
+def test_variables_go_when_a_memory_is_revoked(boot, coder):
+    script = [call("run_code", code="x = 1"), "Kept.", call("run_code", code="x"), "Gone."]
+    runtime = boot(script, plugins=[Code(), memory := Memory(reflection=False)])
+    fact = memory.remember("The door code is 4711.")
+    (session := runtime.session()).run_sync("Keep a number.")
+    memory.revoke(fact.id)
+    assert "the user withdrew something" in session.run_sync("Which?").actions[0].result
+
+
+def test_a_deleted_session_takes_its_kernel_and_its_scratch_folder_along(coder, monkeypatch):
+    monkeypatch.setattr(kernels, "WATCH_SECONDS", 0.01)
+    scratch = Path(ran(coder().session("s"), "import os; os.getcwd()"))
+    coder().session("s").delete()
+    wait_until(lambda: not scratch.exists())
 
 
 @pytest.mark.parametrize(

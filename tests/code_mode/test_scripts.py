@@ -64,7 +64,7 @@ def test_a_read_only_script_can_call_only_reads(coder, folder):
     [
         ({"name": "A b"}, "not a name"),
         ({"source": " \n"}, "empty"),
-        ({"source": "x = 1\nreturn x"}, "Line 2"),
+        ({"source": "x = 1\nbreak"}, "Line 2"),
         ({"source": "key = 'a-very-secret-value'"}, "secrets"),
         ({"parameters": {"type": "thing"}}, "not a JSON schema"),
         ({"parameters": {"n": "integer"}}, "schema of an object"),

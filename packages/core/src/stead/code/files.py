@@ -1,17 +1,18 @@
 """A file of tool, script and shell steps, run with no model."""
 
-import hashlib
 import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import anyio
+
 from stead.code.reports import Fault, ScriptRun, StepResult
 from stead.code.sources import read_source
 from stead.code.steps.progress import Progress
+from stead.code.steps.unfinished import default_request, digest, session_for
 from stead.home import StrPath
-from stead.ids import new_id
 from stead.limits import check_name, check_owner, check_text
 from stead.sessions.gating import open_toolbox
 from stead.sessions.listing import find_row
@@ -35,7 +36,8 @@ class ScriptFile:
         path: The file.
         session: The session to work in. By default its name follows from the request id.
         request_id: A run with the same one carries on, and repeats no step that has ended. By
-            default it is new, but with a `session` it follows from the file's path.
+            default it is that of a run of this file which was killed or waits for a person, and
+            else new. With a `session` it follows from the file's path.
         owner: The session's end user.
 
     Attributes:
@@ -56,10 +58,13 @@ class ScriptFile:
         self._text = read_source(path)
         if request_id is None:
             place = os.path.realpath(path)
-            request_id = new_id("run")[:16] if session is None else f"file_{_digest(place)}"
+            named = session is not None
+            request_id = (
+                f"file_{digest(place)}" if named else default_request(runtime, place, owner)
+            )
         self.request_id = request_id
         check_text(check_name(self.request_id, "A request id"), "The request id", MAX_REQUEST_ID)
-        self.session = _session_for(self.request_id, owner) if session is None else session
+        self.session = session_for(self.request_id, owner) if session is None else session
 
     async def check(self) -> list[Fault]:
         """Find all that is wrong with the file, by line. Nothing runs, and nothing is stored."""
@@ -110,7 +115,7 @@ class ScriptFile:
         return self._runtime._services.portal.call(run)
 
     async def _read(self) -> "tuple[list[Step], list[Fault]]":
-        from stead.code.steps import checking, document, nodes
+        from stead.code.steps import checking, document, nodes, syntax
 
         faults = nodes.Faults()
         try:
@@ -120,6 +125,10 @@ class ScriptFile:
         steps = document.read_steps(root, faults)
         tools = await self._tools({step.tool for step in steps})
         steps = [checking.check_step(step, tools, faults) for step in steps]
+        runtime, known = self._runtime, [step for step in steps if step.tool in tools]
+        await anyio.to_thread.run_sync(
+            syntax.check_syntax, known, runtime._services, runtime.workspace, faults
+        )
         found = sorted(dict.fromkeys(faults.found), key=lambda each: each[0])[:MAX_FAULTS]
         return steps, [Fault(line=line, message=message) for line, message in found]
 
@@ -138,12 +147,3 @@ class ScriptFile:
             if name not in tools:
                 tools = {**await catalogs.listed(state.snapshot, name), **tools}
         return tools
-
-
-def _session_for(request_id: str, owner: str | None) -> str:
-    """Request ids are per session, so a repeat has to find the same one."""
-    return "script_" + _digest(f"{owner or ''}\n{request_id}")
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:16]

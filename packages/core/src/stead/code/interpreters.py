@@ -4,9 +4,8 @@ import asyncio
 import os
 import subprocess
 from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import cache, partial
-from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,13 +15,13 @@ from pydantic import ValidationError
 
 from stead.code.bridge import Bridge
 from stead.code.limits import MAX_OUTPUT, Limits
+from stead.code.scratch import Scratch
 from stead.code.sources import Language
 from stead.dependencies.sets import Sets
 from stead.programs import find_program
 from stead.sandbox.peers import Allowance, Peer, PeerEnded, PeerError, python_command
 from stead.sandbox.support import require_confinement
-from stead.workspace import disk
-from stead_sdk import SteadError, ToolContext, ToolError
+from stead_sdk import Confinement, SteadError, ToolContext, ToolError
 from stead_sdk.data import Data, Json
 
 _GUESTS = Path(__file__).with_name("guests")
@@ -58,7 +57,7 @@ class Interpreter:
 
     _peer: Peer
     _language: Language
-    _folder: Path
+    scratch: Scratch
     _sets: Sets
     _limits: Limits
     _held: ExitStack
@@ -68,16 +67,23 @@ class Interpreter:
     """It has had private data, which any of its variables may hold."""
 
     @classmethod
-    def start(cls, language: Language, context: ToolContext, sets: Sets, limits: Limits) -> Self:
+    def start(
+        cls,
+        language: Language,
+        confinement: Confinement,
+        workspace: Path | None,
+        sets: Sets,
+        limits: Limits,
+    ) -> Self:
         """Block until it runs, or raise `ToolError`."""
         with ExitStack() as held:
             try:
                 require_confinement("Code")
-                argv, own = _python() if language == "python" else _node(context.workspace)
+                argv, own = _python() if language == "python" else _node(workspace)
                 peer = Peer.start(
                     argv,
                     name="The Python process" if language == "python" else "The Node.js process",
-                    confinement=context.confinement,
+                    confinement=confinement,
                     own=[_GUESTS, sets.root, *own],
                     environment=_ENVIRONMENT,
                     allowance=Allowance(memory=limits.memory_mb << 20, tail=MAX_OUTPUT),
@@ -86,7 +92,7 @@ class Interpreter:
                 folder = _folder_of(peer)
             except SteadError as error:
                 raise ToolError(error.message, code=error.code) from error
-            return cls(peer, language, folder, sets, limits, held.pop_all())
+            return cls(peer, language, Scratch(folder), sets, limits, held.pop_all())
 
     @property
     def alive(self) -> bool:
@@ -99,7 +105,8 @@ class Interpreter:
         """Run some code once. With `args` its value comes back as JSON, and otherwise as text."""
         before = await anyio.to_thread.run_sync(self._prepare, files)
         self.runs += 1
-        request = {"source": source, "language": self._language, "name": self._name(args)}
+        name = f"<run {self.runs}>" if args is None else "<script>"
+        request = {"source": source, "language": self._language, "name": name}
         more = {"libraries": str(self._libraries or ""), "args": args, "json": args is not None}
         try:
             # Not `call`, which would let a cancelled script go on for a moment.
@@ -110,8 +117,16 @@ class Interpreter:
         except BaseException:
             await self.aclose()
             raise
-        made = tuple(name for name, time in self._listing().items() if before.get(name) != time)
+        after = await anyio.to_thread.run_sync(self.scratch.listing)
+        made = tuple(name for name, time in after.items() if before.get(name) != time)
         return Outcome(self._printed(), reply.value, reply.error, reply.kind, made)
+
+    def check(self, source: str, language: Language) -> Outcome:
+        """Have Node.js parse some code without running it."""
+        self._prepare({})
+        request = {"source": source, "language": language, "libraries": str(self._libraries or "")}
+        reply = _Reply(**self._peer.call_sync("check", request, timeout=self._limits.seconds))
+        return Outcome("", error=reply.error, kind=reply.kind)
 
     def close(self) -> None:
         """Kill it, and let go of its packages."""
@@ -128,11 +143,6 @@ class Interpreter:
         ask = partial(self._peer.request, serve=serve, pauses=("call", "names"))
         return await asyncio.wrap_future(ask("run", request, timeout=self._limits.seconds))
 
-    def _name(self, args: Json | None) -> str:
-        if self._language == "python":
-            return f"<run {self.runs}>" if args is None else "<script>"
-        return "script.ts" if self._language == "typescript" else "script.js"
-
     def _prepare(self, files: Mapping[Path, bytes]) -> dict[str, int]:
         """A set that was ever in use stays leased, since modules imported from it live on."""
         if self._libraries is None or self._libraries.name != self._sets.current().folder:
@@ -141,23 +151,8 @@ class Interpreter:
             flag = " --npm" * (self._language != "python")
             message = "The profile's packages are not on this machine, as after a restore."
             raise ToolError(f"{message} The user must run: stead deps install{flag}")
-        for name, content in files.items():
-            place = self._folder / name
-            try:
-                disk.replace(
-                    self._folder, place, content, disk.writable_status(self._folder, place)
-                )
-            except OSError as error:
-                raise disk.refusal("copy", name.as_posix(), error) from error
-        return self._listing()
-
-    def _listing(self) -> dict[str, int]:
-        found = {}
-        with suppress(OSError), os.scandir(self._folder) as entries:
-            for entry in islice(entries, 1000):
-                if not entry.name.startswith(".") and not entry.is_symlink():
-                    found[entry.name] = entry.stat(follow_symlinks=False).st_mtime_ns
-        return found
+        self.scratch.put(files)
+        return self.scratch.listing()
 
     def _printed(self) -> str:
         text, dropped = self._peer.take_output()

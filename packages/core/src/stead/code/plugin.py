@@ -7,7 +7,7 @@ from stead_sdk import Host, InvalidInput
 
 
 class Code(Resident):
-    """The tool `run_code`, and in a catalogue the named scripts and `install_packages`.
+    """The tool `run_code`, and in a catalogue named scripts, `install_packages` and `save_file`.
 
     An instance serves one runtime at a time.
 

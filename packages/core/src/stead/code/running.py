@@ -7,7 +7,7 @@ from typing import Any
 
 import anyio
 
-from stead.code.copying import read_files
+from stead.code.copying import read_files, write_file
 from stead.code.interpreters import Interpreter, Outcome
 from stead.code.kernels import Kernels
 from stead.code.limits import Limits
@@ -26,7 +26,10 @@ _APART = (
 )
 _INSTALL = "The tool install_packages(packages{}) or `stead deps install{} NAME` adds a package."
 _HINTS = {
-    "no_stripper": "Write JavaScript, or have the user run: stead deps install --npm amaro@1",
+    "no_stripper": (
+        'Write JavaScript, or call install_packages(["amaro@1"], npm=true), or have the user run: '
+        "stead deps install --npm amaro@1"
+    ),
     "ModuleNotFoundError": _INSTALL.format("", ""),
     **dict.fromkeys(
         ("ERR_MODULE_NOT_FOUND", "MODULE_NOT_FOUND"), _INSTALL.format(", npm=true", " --npm")
@@ -41,12 +44,15 @@ class Runs:
 
     def __init__(self, services: Services, limits: Limits) -> None:
         self._services, self._limits = services, limits
-        self._kernels = Kernels(limits)
+        self._kernels = Kernels(services.store, limits)
+        self._running: dict[str, list[Interpreter]] = {}
+        """By session. The last is the one whose calls are being served."""
 
     async def code(
         self, context: ToolContext, source: str, language: Language, files: Sequence[str]
     ) -> str | FailedResult:
         """Run the model's code, and return all that it has to show."""
+        self._kernels.claim(context.session_id, context.action_id)
         copies = await anyio.to_thread.run_sync(read_files, context, files) if files else {}
         notes: list[str] = []
         if language == "python":
@@ -56,7 +62,7 @@ class Runs:
         if outcome.made:
             notes.append(
                 f"Only in the scratch folder: {', '.join(sorted(outcome.made)[:10])}. "
-                "The workspace changes only through tools."
+                "In code, tools.save_file(name) copies a file to the workspace."
             )
         text = _report(outcome, notes)
         return FailedResult(text=text) if outcome.error else text or "There was no output."
@@ -70,6 +76,13 @@ class Runs:
             return FailedResult(text=_report(outcome, []))
         return outcome.printed.removesuffix("\n") if outcome.value is None else outcome.value
 
+    def save(self, context: ToolContext, name: str, path: str) -> str:
+        """Copy a file of the code that is running in a session to its workspace."""
+        if not (running := self._running.get(context.session_id)):
+            message = "Only code can call this, for a file in its own scratch folder."
+            raise ToolError(message, code="no_code_running")
+        return write_file(context, path, running[-1].scratch.get(name))
+
     def close(self) -> None:
         """Kill the kernels."""
         self._kernels.close()
@@ -82,17 +95,15 @@ class Runs:
         try:
             if kernel.private:
                 note_private()
-            outcome = await kernel.run(context, source, copies, None)
+            outcome = await self._run(kernel, context, source, copies, None)
         finally:
             kernel.private |= holds_private()
             self._kernels.give_back(session, kernel)
         if lost:
             notes.append(f"This is a new kernel: the last one's variables are gone, as {lost}.")
         elif outcome.kind == "NameError":
-            since = (
-                "this run" if kernel.runs == 1 else f"<run 1>, {kernel.runs - 1} before this one"
-            )
-            notes.append(f"The kernel started with {since}. Any variables from before are gone.")
+            since = "this run" if kernel.runs == 1 else f"its {kernel.runs} runs"
+            notes.append(f"The kernel knows only {since}. Any variables from before are gone.")
         return outcome
 
     async def _afresh(
@@ -106,14 +117,32 @@ class Runs:
         source = _checked(source)
         interpreter = await anyio.to_thread.run_sync(self._start, language, context)
         try:
-            return await interpreter.run(context, source, copies, args)
+            return await self._run(interpreter, context, source, copies, args)
         finally:
             await interpreter.aclose()
+
+    async def _run(
+        self,
+        interpreter: Interpreter,
+        context: ToolContext,
+        source: str,
+        copies: Mapping[Path, bytes],
+        args: Json | None,
+    ) -> Outcome:
+        (running := self._running.setdefault(context.session_id, [])).append(interpreter)
+        try:
+            return await interpreter.run(context, source, copies, args)
+        finally:
+            running.remove(interpreter)
+            if not running:
+                del self._running[context.session_id]
 
     def _start(self, language: Language, context: ToolContext) -> Interpreter:
         services = self._services
         sets = Sets(services.records, services.folder, "python" if language == "python" else "npm")
-        return Interpreter.start(language, context, sets, self._limits)
+        return Interpreter.start(
+            language, context.confinement, context.workspace, sets, self._limits
+        )
 
 
 def _checked(source: str) -> str:

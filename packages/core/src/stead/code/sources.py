@@ -5,6 +5,7 @@ import warnings
 from pathlib import Path
 from typing import Literal, get_args
 
+from stead.code.guests.cells import compiled
 from stead.home import StrPath
 from stead_sdk import InvalidInput
 
@@ -16,6 +17,7 @@ _SUFFIXES: dict[str, Language] = {
     ".py": "python",
     ".js": "javascript",
     ".mjs": "javascript",
+    ".cjs": "javascript",
     ".ts": "typescript",
     ".mts": "typescript",
 }
@@ -50,7 +52,7 @@ def syntax_fault(source: str) -> tuple[int, str] | None:
     """Find the line and the nature of what keeps some Python from compiling."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            compile(source, "<script>", "exec", dont_inherit=True)
+            compiled(source, "<script>")
     except SyntaxError as error:
         return error.lineno or 1, error.msg
     except (ValueError, RecursionError, MemoryError) as error:

@@ -61,14 +61,14 @@ class CodeTools:
         return run_script
 
     def catalog(self) -> list[Tool[..., Any]]:
-        """The registered scripts as they are now, and the installer."""
+        """The registered scripts as they are now, and the tools that code seldom needs."""
         scripts = {
             (s.name, s.digest, s.description): s for s in Scripts(self._services.records).list()
         }
         self._made = made = {
             key: self._made.get(key) or self._named(s) for key, s in scripts.items()
         }
-        return [self._installer, *made.values()]
+        return [self._installer, self._saver, *made.values()]
 
     def close(self) -> None:
         """Kill whatever was started."""
@@ -123,12 +123,32 @@ class CodeTools:
 
         return install_packages
 
+    @cached_property
+    def _saver(self) -> Tool[..., Any]:
+        @tool(footprint=_saves_file)
+        def save_file(context: ToolContext, name: str, path: str | None = None) -> str:
+            """For code in run_code: copy a file that it made, such as a chart, to the workspace.
+
+            Args:
+                name: The file in the scratch folder. It may be binary.
+                path: Where it goes, replacing any file there. By default the same name.
+            """
+            return self._running().save(context, name, path or name)
+
+        return save_file
+
     def _running(self) -> "Runs":
         from stead.code.running import Runs
 
         with self._lock:
             self._runs = self._runs or Runs(self._services, self._limits)
             return self._runs
+
+
+def _saves_file(context: ToolContext, name: str, path: str | None = None) -> Footprint:
+    from stead.workspace.paths import writes_path
+
+    return writes_path(context, path or name)
 
 
 def _reads_files(context: ToolContext, files: Sequence[str] = ()) -> Footprint:

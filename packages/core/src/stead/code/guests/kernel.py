@@ -1,6 +1,5 @@
 """Runs Python that arrives on descriptor 0, in one namespace, and passes its tool calls back."""
 
-import ast
 import builtins
 import datetime
 import importlib
@@ -16,6 +15,10 @@ import traceback
 import types
 from contextlib import suppress
 from typing import Any
+
+sys.path.insert(0, _HERE := os.path.dirname(__file__))  # noqa: PTH120
+cells: Any = importlib.import_module("cells")
+del sys.path[0], sys.modules["cells"]
 
 MAX_MESSAGE = 24 << 20
 MAX_SHOWN = 1_000_000
@@ -118,23 +121,16 @@ def _plain(value: Any) -> Any:
         return list(value)
     if hasattr(value, "tolist"):  # NumPy's and pandas' numbers and arrays.
         return value.tolist()
-    raise TypeError(f"A value of type {type(value).__name__} has no JSON form.")
-
-
-def execute(source: str, name: str, namespace: dict[str, Any]) -> Any:
-    """Run some code, and return the value of its last statement if that is an expression."""
-    linecache.cache[name] = len(source), None, [f"{each}\n" for each in source.split("\n")], name
-    tree: Any = compile(source, name, "exec", ast.PyCF_ONLY_AST)
-    last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
-    value = compile(ast.Expression(last.value) if last else "None", name, "eval")
-    exec(compile(tree, name, "exec"), namespace)
-    return eval(value, namespace)
+    hint = " Write it to a file, and call tools.save_file(name)." * isinstance(value, bytes)
+    raise TypeError(f"A value of type {type(value).__name__} has no JSON form.{hint}")
 
 
 def outcome(run: dict[str, Any], namespace: dict[str, Any]) -> dict[str, Any]:
     """Run some code, and say how it ended."""
+    source, name = run["source"], run["name"]
+    linecache.cache[name] = len(source), None, [f"{each}\n" for each in source.split("\n")], name
     try:
-        value = execute(run["source"], run["name"], namespace)
+        value = cells.execute(source, name, namespace)
         if run["json"]:
             return {"value": json.loads(encode(value))}
         if value is None:
@@ -149,13 +145,23 @@ def outcome(run: dict[str, Any], namespace: dict[str, Any]) -> dict[str, Any]:
 
 
 def _explain(error: BaseException) -> str:
-    """Format a traceback without this file's frames."""
+    """Format a traceback with the script's own frames, and the last of a library's."""
     pending = [report := traceback.TracebackException.from_exception(error)]
     for each in pending:
-        each.stack[:] = [frame for frame in each.stack if frame.filename != __file__]
+        frames = [frame for frame in each.stack if not frame.filename.startswith(_HERE)]
+        each.stack[:] = [f for f in frames[:-1] if f.filename.startswith("<")] + frames[-1:]
         pending += filter(None, [each.__cause__, each.__context__, *(each.exceptions or ())])
     text = "".join(report.format()).rstrip()
     return text if len(text) <= 20_000 else f"{text[:10_000]}\n[...]\n{text[-10_000:]}"
+
+
+def _help(subject: Any) -> None:
+    if not isinstance(subject, Tools):
+        importlib.import_module("pydoc").help(subject)
+    elif name := vars(subject)["_Tools__name"]:
+        sys.stdout.write(f"{vars(builtins)['tools'].describe_tool(name=name)}\n")
+    else:
+        sys.stdout.write(f"{subject!r}\n")
 
 
 def use_libraries(folder: str, before: str | None) -> None:
@@ -172,6 +178,7 @@ def main() -> None:
     channel, libraries, streams = Channel(), None, (sys.stdout, sys.stderr)
     tools: Any = Tools(channel)
     vars(builtins).update(tools=tools, CallFailed=CallFailed, exit=sys.exit, quit=sys.exit)
+    vars(builtins).update(cells.BUILTINS, help=_help, display=print)
     script = types.ModuleType("__main__")
     sys.modules.update(tools=tools, _stead_kernel=sys.modules["__main__"], __main__=script)
     os.environ["HOME"] = folder = os.path.join(os.environ["TMPDIR"], "scratch")  # noqa: PTH118

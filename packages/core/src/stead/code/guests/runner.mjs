@@ -106,19 +106,23 @@ function finish(result) {
   socket.ref().write(line);
 }
 
-function fail(error) {
+function explained(error, language) {
   const told = typeof error?.stack === "string" ? error.stack : `Uncaught ${inspect(error)}`;
   const lines = told.split("\n");
-  const own = lines.filter((line) => !/^\s+at .*(node:|runner\.mjs)|^Node\.js v/.test(line));
-  const text = own.join("\n").replaceAll(/(file:\/\/)?\/[^\s(]*\/\.script\.mjs/g, run.params.name);
+  const own = lines.filter((line) => !/^\s+at .*(node:|runner\.mjs)|^Node\.js v\S+$/.test(line));
+  const name = language === "typescript" ? "script.ts" : "script.js";
+  const text = own.join("\n").replaceAll(/(file:\/\/)?\/[^\s(]*\/\.script\.mjs/g, name);
   const kind = error?.message === "fetch failed" ? "fetch" : String(error?.code ?? "");
-  finish({ error: text.trim().slice(0, 20_000), kind });
+  return { error: text.trim().slice(0, 20_000) || `Uncaught ${error}`, kind };
 }
 
-async function start({ source, language, libraries, args, json }) {
+const fail = (error) => finish(explained(error, run.params.language));
+
+// Write the code as a module, or throw why it is not one.
+function written({ source, language, libraries }) {
   if (language === "typescript") {
     const strip = stripper(libraries);
-    if (!strip) return finish({ error: `Node.js ${process.version} cannot read TypeScript by itself.`, kind: "no_stripper" });
+    if (!strip) throw { stack: `Node.js ${process.version} cannot read TypeScript by itself.`, code: "no_stripper" };
     source = withoutTypes(source, strip);
   }
   const file = path.resolve(".script.mjs");
@@ -128,8 +132,40 @@ async function start({ source, language, libraries, args, json }) {
     const { stderr } = spawnSync(process.execPath, ["--check", file], { encoding: "utf8" });
     if (stderr) throw { stack: stderr };
   }
+  return file;
+}
+
+function checked(params) {
+  try {
+    written(params);
+    return {};
+  } catch (error) {
+    return explained(error, params.language);
+  }
+}
+
+// Code often imports `tools`, and must not be told to install a stranger's package of that name.
+function offerTools(source) {
+  const folder = path.join(process.env.TMPDIR, "node_modules", "tools");
+  const lists = [...source.matchAll(/\{([^{}]*)\}\s*from\s*['"]tools['"]/g)];
+  const names = new Set(lists.flatMap(([, list]) => list.split(",").map((each) => each.match(/\w+/)?.[0])));
+  const each = [...names].filter((name) => name && name !== "tools" && name !== "default");
+  const files = {
+    "package.json": '{"exports": {"import": "./index.mjs", "require": "./index.cjs"}}',
+    "index.cjs": "module.exports = tools",
+    "index.mjs": `const all = tools; export {all as default, all as tools}; export const {${each}} = all`,
+  };
+  fs.mkdirSync(folder, { recursive: true });
+  for (const [name, text] of Object.entries(files)) fs.writeFileSync(path.join(folder, name), text);
+}
+
+async function start({ source, libraries, args, json }) {
+  const file = written(run.params), require = modules.createRequire(file);
   if (libraries) fs.symlinkSync(path.join(libraries, "node_modules"), "node_modules");
-  Object.assign(globalThis, { tools: toolsUnder(""), CallFailed, args, require: modules.createRequire(file) });
+  if (/['"]tools['"]/.test(source)) offerTools(source);
+  const module = (require.main = { exports: {} });
+  Object.assign(globalThis, { tools: toolsUnder(""), CallFailed, args, require, module });
+  Object.assign(globalThis, { exports: module.exports, __filename: file, __dirname: process.cwd() });
   const done = (value) => finish({ value: json ? value : shown(value) });
   let ended = () => finish({ error: "The script waits for a promise that can never settle." });
   // As in Node itself, the script lasts until it has nothing left to wait for.
@@ -150,6 +186,7 @@ function take(message) {
     process.chdir(process.env.HOME);
     return socket.write(encode({ id: message.id, result: process.cwd() }));
   }
+  if (message.method === "check") return socket.write(encode({ id: message.id, result: checked(message.params) }));
   socket.unref();
   if (!message.method) return waiting.get(message.id)?.(message);
   run = message;

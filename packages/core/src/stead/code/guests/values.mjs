@@ -13,7 +13,13 @@ export function parses(source) {
   }
 }
 
-export const asFunction = (source) => `${KEEP} await (async () => {${source}\n})();`;
+// Imports must stay at the top of the module.
+const IMPORTS = /^(?:(?:\s|\/\/.*\n|\/\*(?:[^*]|\*(?!\/))*\*\/)*import\s[^('"]*(['"])[^'"\n]*\1;?)*/;
+
+export function asFunction(source) {
+  const [head] = source.match(IMPORTS);
+  return `${head};${KEEP} await (async () => {${source.slice(head.length)}\n})();`;
+}
 
 // The parser decides where the last statement starts: both sides of the cut must stand alone.
 export function keepingLastValue(source) {

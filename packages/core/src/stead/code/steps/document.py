@@ -90,6 +90,11 @@ def guess(name: str, known: Collection[str]) -> str:
     return "".join(f" Did you mean {each}?" for each in get_close_matches(name, [*known], 1))
 
 
+def line_in(node: ScalarNode, line: int) -> int:
+    """The file's line for a line of some code. Only a | keeps the lines as they are."""
+    return line_of(node) + (line if node.style == "|" else 0)
+
+
 def _known(node: MappingNode, keys: Collection[str], faults: Faults) -> dict[str, Node]:
     found = entries(node, faults)
     for key in (each for each in found if each not in keys):
@@ -151,8 +156,7 @@ def _check_source(kind: str, node: ScalarNode, holder: str, faults: Faults) -> N
         use = 'and use it as "$NAME"' if kind == "shell" else "where code finds it in `args`"
         faults.add(node, f"A result is never put into `{kind}`. Pass it under `{holder}`, {use}.")
     elif kind == "python" and (fault := syntax_fault(source)):
-        line = line_of(node) + (fault[0] if node.style == "|" else 0)
-        faults.add(line, f"It is not valid Python: {fault[1]}.")
+        faults.add(line_in(node, fault[0]), f"It is not valid Python: {fault[1]}.")
 
 
 def _variables(node: Node, faults: Faults) -> Json:

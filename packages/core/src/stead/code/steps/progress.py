@@ -56,7 +56,7 @@ class Progress:
             turn = self.last = await self._session._advance(call, None, self._deps)
         except SteadError as error:
             if error.code == "request_conflict":
-                return {"status": "failed", "error": _changed(before)}
+                return {"status": "failed", "error": _changed(before, self._session)}
             if error.code not in ("bad_reference", "too_large", "invalid_arguments"):
                 raise
             return {"status": "failed", "error": error.message}
@@ -94,7 +94,10 @@ def _after_exit_code(text: str) -> str:
     return text.partition("\n")[2].rstrip("\r\n")
 
 
-def _changed(before: "Turn | None") -> str:
+def _changed(before: "Turn | None", session: "Session") -> str:
     if before is not None and before.status in ("failed", "cancelled"):
         return "Not run. It has been changed since it failed, and only a retry runs it again."
-    return "Not run. It is not the step that this request began here. Use a new request id."
+    said = "Not run. It is not the step that this request began here. Use a new request id"
+    if all(turn.status in _ENDED for turn in session.turns()):
+        return f"{said}."
+    return f"{said}, or give that run up: stead sessions cancel {session.name}"
