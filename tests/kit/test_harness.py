@@ -2,9 +2,14 @@
 
 import asyncio
 import sys
+import types
+import urllib.request
 from pathlib import Path
+from typing import get_args
 
+import httpx
 import pytest
+import tomlkit
 
 from kit.adding import Adding
 from stead_sdk import (
@@ -23,17 +28,35 @@ from stead_sdk import (
     WithFiles,
     tool,
 )
-from stead_sdk.manifest import Manifest
+from stead_sdk.manifest import Adds
+from stead_sdk.plugin import Topic
 from stead_sdk.testing import Harness
 from support.kit import add, raises
+from web.sites import serving
 
 
 def with_tool(given, **options):
     return Harness(Adding(lambda host: host.add_tool(given)), **options)
 
 
-def manifest(**fields):
-    return Manifest(**{"name": "acme", "entry": "a:A", "version": "1"} | fields)
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    """Load a folder whose plugin is set up by a function of the test's."""
+
+    def loading(register, adds=None, name="acme", **options):
+        class Acme(Adding):
+            def __init__(self):
+                super().__init__(register)
+
+        (file := tmp_path / "acme_plugin.py").touch()
+        module = types.SimpleNamespace(__file__=str(file), __spec__=None, Acme=Acme)
+        monkeypatch.setitem(sys.modules, "acme_plugin", module)
+        project = {"version": "1", "entry-points": {"stead.plugins": {name: "acme_plugin:Acme"}}}
+        manifest = {"project": project, "tool": {"stead": {"adds": adds or {}}}}
+        (tmp_path / "pyproject.toml").write_text(tomlkit.dumps(manifest))
+        return Harness.load(tmp_path, **options)
+
+    return loading
 
 
 def everything(host):
@@ -66,8 +89,8 @@ DECLARED = {
 }
 
 
-def test_all_that_a_plugin_can_add_can_be_tried():
-    with Harness(Adding(everything), manifest=manifest(adds=DECLARED), owner="ada") as plugin:
+def test_all_that_a_plugin_can_add_can_be_tried(load):
+    with load(everything, DECLARED, owner="ada") as plugin:
         assert sorted(plugin.tools()) == ["add", "rare", "tidy"]
         assert [plugin.call_sync(name) for name in ("tidy", "rare")] == ["tidied", "rare"]
         assert [each.name for each in plugin.skills()] == ["how"]
@@ -90,21 +113,69 @@ def test_all_that_a_plugin_can_add_can_be_tried():
 
 
 def test_the_test_above_declares_every_kind_of_addition():
-    assert DECLARED.keys() == type(manifest().adds).model_fields.keys()
+    assert DECLARED.keys() == Adds.model_fields.keys()
 
 
 @pytest.mark.parametrize("left_out", DECLARED)
-def test_an_undeclared_addition_is_refused_with_the_line_to_add(left_out):
+def test_an_undeclared_addition_is_refused_with_the_line_to_add(load, left_out):
     adds = {key: value for key, value in DECLARED.items() if key != left_out}
     with raises("invalid_plugin", f"declare: {left_out} = "):
-        Harness(Adding(everything), manifest=manifest(adds=adds))
+        load(everything, adds)
 
 
-def test_a_manifest_must_have_the_plugins_name_and_its_effects():
+def test_a_manifest_must_have_the_plugins_name_and_its_effects(load):
     with raises("invalid_plugin", "entry point is named other"):
-        with_tool(add, manifest=manifest(name="other"))
+        load(lambda host: host.add_tool(add), name="other")
     with raises("invalid_plugin", 'add = "read"'):
-        with_tool(add, manifest=manifest(adds={"tools": {"add": "write"}}))
+        load(lambda host: host.add_tool(add), {"tools": {"add": "write"}})
+
+
+def test_a_loaded_plugin_that_goes_round_fetch_fails_its_test_and_sends_nothing(load):
+    def plain(url: str) -> int:
+        with urllib.request.urlopen(url) as response:
+            return response.status
+
+    async def stream(port: int) -> None:
+        await asyncio.open_connection("127.0.0.1", port)
+
+    def register(host):
+        host.add_tool(plain)
+        host.add_tool(stream)
+        host.add_tool(tool(lambda: asyncio.run(asyncio.sleep(0, "ran")), name="looping"))
+
+    tools = dict.fromkeys(["plain", "stream", "looping"], "write")
+    with serving() as site, load(register, {"tools": tools}) as plugin:
+        site.page("/", "Hello")
+        given = {"plain": {"url": site.url}, "stream": {"port": httpx.URL(site.url).port}}
+        for name, arguments in given.items():
+            with pytest.raises(AssertionError, match=r"Use host\.fetch"):
+                plugin.call_sync(name, arguments)
+        with pytest.raises(AssertionError, match=r"Use host\.fetch"):
+            load(lambda host: plain(site.url))
+        assert (plugin.call_sync("looping"), site.asked) == ("ran", [])
+        with with_tool(plain) as unheld:
+            assert (unheld.call_sync("plain", given["plain"]), plain(site.url)) == (200, 200)
+
+
+def test_observers_get_the_fields_that_a_runtime_gives_them(boot):
+    topics, heard = get_args(Topic), {}
+
+    def register(host):
+        host.add_tool(add)
+        host.add_compaction(lambda text: "They met.")
+        for topic in topics:
+            host.observe(topic, lambda news, topic=topic: heard.update({topic: set(news)}))
+
+    session = boot(["Hello"], plugins=[Adding(register)]).session()
+    session.call_sync("add", {"a": 1, "b": 2})
+    session.run_sync("Hi")
+    session.compact_sync()
+    session.close_sync()
+    real = {topic: heard.pop(topic) for topic in topics}
+    with Harness(Adding(register)) as plugin:
+        for topic in topics:
+            plugin.notify(topic)
+    assert heard == real
 
 
 @pytest.mark.anyio

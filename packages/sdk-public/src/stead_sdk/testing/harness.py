@@ -4,7 +4,7 @@ import asyncio
 import os
 import tempfile
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from itertools import count
 from pathlib import Path
 from typing import Any, Self
@@ -24,6 +24,7 @@ from stead_sdk.testing.loop import Loop
 from stead_sdk.testing.network import FakeNetwork, reaching
 from stead_sdk.testing.providers import Providers, find
 from stead_sdk.testing.session import FakeSession
+from stead_sdk.testing.sockets import without_sockets
 from stead_sdk.tools import Tool
 
 
@@ -31,10 +32,7 @@ class Harness(Providers):
     """A plugin under test. Use it with `with`.
 
     Args:
-        plugin: It is set up at once.
-        manifest: With one, undeclared additions, secrets, hosts and tools are refused, as they
-            are once the plugin is installed, and so is the network where it would have none.
-            Paths are not confined.
+        plugin: It is set up at once, and is refused nothing. `load` holds one to its manifest.
         settings: The values that the user would give.
         secrets: The profile's secrets, by name. The environment is never read.
         workspace: For `ToolContext.workspace`.
@@ -54,12 +52,23 @@ class Harness(Providers):
         self,
         plugin: Plugin,
         *,
-        manifest: Manifest | None = None,
         settings: Mapping[str, Any] | None = None,
         secrets: Mapping[str, str] | None = None,
         workspace: str | os.PathLike[str] | None = None,
         owner: str | None = None,
     ) -> None:
+        self._set_up(plugin, None, settings, secrets, workspace, owner)
+
+    def _set_up(
+        self,
+        plugin: Plugin,
+        manifest: Manifest | None,
+        settings: Mapping[str, Any] | None,
+        secrets: Mapping[str, str] | None,
+        workspace: str | os.PathLike[str] | None,
+        owner: str | None,
+    ) -> None:
+        within = nullcontext if manifest is None else without_sockets
         name, granted = _name_of(plugin, manifest), None
         if manifest is not None:
             settings = resolve_settings(manifest, settings)
@@ -80,9 +89,9 @@ class Harness(Providers):
                 permissions=granted,
                 network=self.network,
             )
-            self._added, self._loop = host, Loop()
+            self._added, self._loop = host, Loop(within)
             closing.callback(self._loop.close)
-            with reaching("none"):
+            with reaching("none"), within():
                 plugin.setup(host)
             closing.callback(plugin.close)
             if manifest is not None:
@@ -99,17 +108,17 @@ class Harness(Providers):
         workspace: str | os.PathLike[str] | None = None,
         owner: str | None = None,
     ) -> Self:
-        """Import the plugin that a folder's `pyproject.toml` names, with that as its manifest."""
+        """Import the plugin that a folder's `pyproject.toml` names, and hold it to that manifest.
+
+        Undeclared additions, secrets, hosts and tools are refused, as they are once the plugin is
+        installed. So are sockets, and `Host.fetch` where it has no network. Paths are not confined.
+        """
         manifest = read_manifest(folder)
         with ExitStack() as importable:
-            harness = cls(
-                import_plugin(Path(folder), manifest, importable),
-                manifest=manifest,
-                settings=settings,
-                secrets=secrets,
-                workspace=workspace,
-                owner=owner,
-            )
+            with without_sockets():
+                plugin = import_plugin(Path(folder), manifest, importable)
+            harness = cls.__new__(cls)
+            harness._set_up(plugin, manifest, settings, secrets, workspace, owner)
             importable.push(harness._closing)
             harness._closing = importable.pop_all()
         return harness

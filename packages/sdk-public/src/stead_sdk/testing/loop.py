@@ -2,8 +2,9 @@
 
 import asyncio
 import threading
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
+from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
 from stead_sdk.errors import InvalidInput
@@ -14,7 +15,8 @@ T = TypeVar("T")
 class Loop:
     """What a plugin keeps between calls, such as a client, stays bound to a loop that lives."""
 
-    def __init__(self) -> None:
+    def __init__(self, within: Callable[[], AbstractContextManager[None]]) -> None:
+        self._within = within
         self._ready: Future[tuple[asyncio.AbstractEventLoop, asyncio.Event]] = Future()
         self._thread = threading.Thread(target=lambda: asyncio.run(self._serve()), daemon=True)
         self._thread.start()
@@ -24,7 +26,8 @@ class Loop:
         if not self._thread.is_alive():
             work.close()
             raise InvalidInput("The harness is closed.", next_step="Use it inside its `with`.")
-        return asyncio.run_coroutine_threadsafe(work, self._ready.result()[0])
+        with self._within():  # The task gets a copy of this context.
+            return asyncio.run_coroutine_threadsafe(work, self._ready.result()[0])
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
         """Run a coroutine to its end."""

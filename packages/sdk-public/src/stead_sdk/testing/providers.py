@@ -17,6 +17,25 @@ from stead_sdk.testing.wire import as_data, as_json, as_text
 
 T = TypeVar("T")
 
+_ACTION: Json = {
+    "id": "act_test",
+    "tool": "test",
+    "arguments": {},
+    "effect": "read",
+    "status": "ok",
+    "result": "",
+    "data_class": "internal",
+    "undone": False,
+    **dict.fromkeys(("blob", "rule", "file", "parent")),
+    **dict.fromkeys(("outbound", "destinations", "changed", "files"), ()),
+}
+_NEWS: dict[Topic, Json] = {
+    "tool_finished": _ACTION,
+    "turn_ended": {"turn": "turn_test", "status": "completed"},
+    "compacted": {"summary": ""},
+}
+"""Stand-ins for what a runtime tells observers, besides which session it is."""
+
 
 class Providers:
     """These methods block, even in an async test, and raise whatever the plugin raises."""
@@ -53,10 +72,13 @@ class Providers:
         return [as_data(each, Withdrawal, "track_passages") for each in found]
 
     def notify(self, topic: Topic, **news: Any) -> None:
-        """Tell its observers of a topic. They are given the session's fields, and the `news`."""
+        """Tell its observers of a topic. The fields that are not given get stand-ins."""
+        given = self._about | _NEWS.get(topic, {})
+        if topic == "tool_finished":
+            del given["session_id"]  # An action names its session, and has no id for it.
         for wanted, observer in self._added.observers:
             if wanted == topic:
-                self._ask(observer, as_json(self._about | news))
+                self._ask(observer, as_json(given | news))
 
     def search(self, name: str, query: str, limit: int = 10) -> list[SearchHit]:
         """Ask one of its web searches."""
