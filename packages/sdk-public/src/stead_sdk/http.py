@@ -29,10 +29,17 @@ class Response(Binary):
         header = Message()
         header["content-type"] = self.headers.get("content-type", "")
         try:
-            return self.content.decode(header.get_content_charset("utf-8-sig"), "replace")
-        except LookupError:
-            return self.content.decode("utf-8-sig", "replace")
+            text = self.content.decode(header.get_content_charset("utf-8"), "replace")
+        except (LookupError, ValueError):
+            text = self.content.decode("utf-8", "replace")
+        return text.removeprefix("\ufeff")
 
     def parse_json(self) -> Any:
         """The content as JSON. It raises `ValueError` if that is not what it is."""
-        return json.loads(self.content)
+        try:
+            try:
+                return json.loads(self.content)
+            except UnicodeDecodeError:  # JSON should be UTF-8, but older servers name another.
+                return json.loads(self.text)
+        except RecursionError:
+            raise ValueError("The JSON nests too deeply.") from None

@@ -1,5 +1,6 @@
 """The one way to add to Stead. What crosses `Host` is JSON."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from datetime import datetime
@@ -8,6 +9,7 @@ from typing import Any, Literal, Protocol
 
 from stead_sdk.data import Data, Json
 from stead_sdk.effects import DataClass
+from stead_sdk.errors import InvalidInput
 from stead_sdk.http import Response
 from stead_sdk.passages import Passage, Withdrawal
 from stead_sdk.providers import CompactionProvider, ModelProvider, Poller, SearchProvider, Sender
@@ -53,7 +55,7 @@ class Host(Protocol):
     def add_catalog(self, catalog: Catalog) -> None:
         """Offer tools that cost the prompt nothing, behind fixed search, describe and call tools.
 
-        The function is asked at each use, so its tools may come and go while a session lives.
+        The function returns a list of tools. It is asked at each use, so they may come and go.
         """
 
     def add_command(self, tool: Tool[..., Any]) -> None:
@@ -149,9 +151,19 @@ class Plugin(ABC):
     name: str
     """Unique in a runtime. The plugin's records are kept under it."""
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for method in ("setup", "close"):
+            if inspect.iscoroutinefunction(getattr(cls, method)):
+                raise InvalidInput(
+                    f"{cls.__name__}.{method} is async, so it would never run.",
+                    code="invalid_plugin",
+                    next_step="Make it a plain function. Its tools may still be async.",
+                )
+
     @abstractmethod
     def setup(self, host: Host) -> None:
-        """Register what the plugin adds. Called once for each runtime."""
+        """Register what the plugin adds. Called for each runtime, and each sandboxed process."""
 
     def close(self) -> None:  # noqa: B027 (most plugins hold nothing)
         """Free what the plugin holds. Called when a runtime that it was passed to closes."""

@@ -3,12 +3,18 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Literal
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from stead_sdk.data import Data, Json
 
 
-class ModelCall(Data):
+class _Exact(Data):
+    """Most fields have defaults, so a misspelt one would otherwise be lost without a word."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class ModelCall(_Exact):
     """A model's request to run a tool."""
 
     name: str
@@ -16,7 +22,7 @@ class ModelCall(Data):
     id: str = ""
 
 
-class ModelMessage(Data):
+class ModelMessage(_Exact):
     """One entry of a conversation. Each result of a call is a `tool` message of its own."""
 
     role: Literal["user", "assistant", "tool"]
@@ -26,7 +32,7 @@ class ModelMessage(Data):
     """The call that a `tool` message answers."""
 
 
-class ModelRequest(Data):
+class ModelRequest(_Exact):
     """One call to a plugin's model."""
 
     model: str
@@ -37,7 +43,7 @@ class ModelRequest(Data):
     """Each has a `name`, a `description` and its `parameters`."""
 
 
-class ModelReply(Data):
+class ModelReply(_Exact):
     """A whole answer."""
 
     text: str = ""
@@ -46,7 +52,7 @@ class ModelReply(Data):
     output_tokens: int | None = Field(default=None, ge=0)
 
 
-class SearchHit(Data):
+class SearchHit(_Exact):
     """One result of a web search."""
 
     title: str
@@ -54,7 +60,7 @@ class SearchHit(Data):
     snippet: str = ""
 
 
-class Happening(Data):
+class Happening(_Exact):
     """Something that a trigger saw, or a message that a channel received."""
 
     id: str = Field(min_length=1, max_length=256)
@@ -62,7 +68,7 @@ class Happening(Data):
     data: Json
 
 
-class Polled(Data):
+class Polled(_Exact):
     """What has happened since a cursor."""
 
     happenings: tuple[Happening, ...] = Field(default=(), max_length=1000)

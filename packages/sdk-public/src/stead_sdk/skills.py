@@ -27,6 +27,8 @@ class Skill(Binary):
         files: dict[str, bytes] = {}
         if not (root / "SKILL.md").is_file():
             raise InvalidInput(f"{root} has no SKILL.md.", code="invalid_skill")
+        if (root / "SKILL.md").is_symlink():
+            raise InvalidInput(f"The SKILL.md in {root} is a link.", code="invalid_skill")
         for path in root.rglob("*"):
             inner = path.relative_to(root)
             skipped = any(part.startswith((".", "__pycache__")) for part in inner.parts)
