@@ -186,11 +186,18 @@ def test_a_chat_runs_commands_in_each_spelling_and_sends_the_rest_to_the_model(c
         ("/sms.send sam Hi", 2, "to=VALUE text=VALUE"),
         ("/note text=a times=many", 1, "times"),
         ("/nothing", 2, "no command"),
+        ("/sms.sned to=sam text=Hi", 2, "no command"),
     ],
 )
 def test_a_command_that_cannot_run_yet_says_why(chat, typed, code, words):
     ended = chat(typed)
     assert (ended.code, words in ended.out + ended.err) == (code, True)
+
+
+def test_a_command_behind_a_waiting_turn_is_reported_as_queued(chat):
+    ended = chat("/sms.send to=sam text=Hi", "/note later")
+    assert [turn["status"] for turn in ended.json] == ["needs_approval", "queued"]
+    assert "/note is stored" in ended.err
 
 
 def command(name="note", plugin="acme"):

@@ -1,5 +1,6 @@
 """`chat`."""
 
+import re
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -19,6 +20,9 @@ from stead_frontends.cli.turns import ENDED, Attendant, exit_code
 
 MAX_LINE = 4_000_004
 """Bytes of a piped line: enough for the library to refuse a prompt that is past its limit."""
+
+_COMMAND = re.compile(r"/([^\W\d_]+|[\w-]+(\.[\w-]+)+)")
+"""A word, or `PLUGIN.NAME`. Whatever else starts with a slash, such as a path, is a message."""
 
 COMMANDS = {
     "/help": "Show this list.",
@@ -84,7 +88,7 @@ class _Chat:
             word, _, rest = (message or "").partition(" ")
             if word.startswith("/") and word not in COMMANDS and self._call(word, rest.strip()):
                 return
-            if word.startswith("/") and word[1:].isalpha():
+            if _COMMAND.fullmatch(word):
                 self._obey(word, rest.strip())
             else:
                 self._enter(partial(self._attend, message=message))
@@ -105,8 +109,12 @@ class _Chat:
         name, arguments = command.name, read_arguments(command, text)
 
         def call(session: Session) -> None:
-            session.call_sync(name, arguments, data_class=self.setup.data_class)
+            turn = session.call_sync(name, arguments, data_class=self.setup.data_class)
+            if turn.status == "queued":
+                self.screen.note(f"{word} is stored, and runs after the turn before it.")
             self._attend(session, None)
+            if self.turns[-1].id != turn.id:  # Resuming reports the turn that holds the session up.
+                self.turns[-1] = next(each for each in session.turns() if each.id == turn.id)
 
         self._enter(call)
         return True
