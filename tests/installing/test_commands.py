@@ -37,6 +37,16 @@ def test_a_check_names_what_the_manifest_does_not_declare(stead, tmp_path):
     assert (ended.code != 0, "jot" in ended.err) == (True, True)
 
 
+def test_a_check_names_what_is_declared_and_not_added_and_explains_a_missing_import(
+    stead, tmp_path
+):
+    code = write_plugin(tmp_path / "p") / "notes_plugin.py"
+    code.write_text(code.read_text().replace("host.add_tool(find)", ""))
+    assert "not added by its setup: tools find." in stead("check", code.parent).out
+    said = stead("check", write_plugin(tmp_path / "p", top="import twig")).err
+    assert ('File "notes_plugin.py", line 2' in said, "`dependencies`" in said) == (True, True)
+
+
 def test_tests_get_their_dependencies_once(stead, tmp_path, home):
     folder = write_plugin(tmp_path / "p", needs=["twig"])
     with serving_index() as index:

@@ -73,7 +73,7 @@ def test_cancelling_a_call_stops_a_tool_that_does_not_listen(lodge, home, monkey
 
 
 def test_a_schema_that_would_take_years_is_given_up_on(monkeypatch):
-    monkeypatch.setattr(arguments, "CHECK_SECONDS", 0.01)
+    monkeypatch.setattr("stead_sdk.schemas.CHECK_SECONDS", 0.01)
     steps = {str(n): {"allOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(60)}
     schema = {"type": "object", "$ref": "#/$defs/0", "$defs": steps | {"60": {}}}
     with pytest.raises(Mismatch, match="too long"):

@@ -12,11 +12,12 @@ result = attrs.asdict(context, filter=lambda field, value: not callable(value))
 """
 
 
-def test_a_tool_is_told_what_one_in_this_process_would_be(lodge):
+def test_an_editable_tools_error_has_its_place_and_a_nested_call_its_context(lodge):
     async def outer(context: ToolContext):
         return await context.call("rogue.look", {"code": TELL})
 
-    guest = lodge(tools=[tool(outer)])
+    guest = lodge(tools=[tool(outer)], changes={"editable": True})
+    assert guest.says("{}['x']") == "Error: KeyError: 'x' (at <string>:1)"
     told = json.loads(guest.call("outer").text)
     assert (told["for_program"], told["session"], told["effect"]) == (True, "main", "read")
 

@@ -66,12 +66,29 @@ class Description(Binary):
                 next_step="Declare that under [tool.stead.adds] in pyproject.toml.",
             )
 
+    def lacks(self, manifest: Manifest) -> list[str]:
+        """Name what the manifest declares, and the plugin has not added."""
+        adds = manifest.adds
+        tools = {"tools": self.tools, "commands": self.commands}
+        named = {key: [each.name for each in specs] for key, specs in tools.items()} | self._named
+        return [
+            *(f"{k} {n}" for k, names in named.items() for n in getattr(adds, k) if n not in names),
+            *(key for key, added in self._unnamed.items() if getattr(adds, key) and not added),
+        ]
+
     def _undeclared(self, adds: Adds) -> Iterator[str]:
         for key, tools in (("tools", self.tools), ("commands", self.commands)):
             for each in tools:
                 if getattr(adds, key).get(each.name) != each.effect:
                     yield f'{key} = {{ {each.name} = "{each.effect}" }}'
-        lists: dict[str, list[str]] = {
+        for key, names in self._named.items():
+            yield from (f'{key} = ["{name}"]' for name in names if name not in getattr(adds, key))
+        flags = self._unnamed
+        yield from (f"{key} = true" for key in flags if flags[key] and not getattr(adds, key))
+
+    @property
+    def _named(self) -> dict[str, list[str]]:
+        return {
             "skills": [each.name for each in self.skills],
             "models": [*self.models],
             "search": [*self.searches],
@@ -79,13 +96,13 @@ class Description(Binary):
             "channels": [*self.channels],
             "observes": [*self.observes],
         }
-        for key, names in lists.items():
-            yield from (f'{key} = ["{name}"]' for name in names if name not in getattr(adds, key))
-        flags = {
+
+    @property
+    def _unnamed(self) -> dict[str, object]:
+        return {
             "catalog": self.catalogs,
             "instructions": self.instructions,
             "context": self.contexts,
             "passages": self.passages,
             "compaction": self.compactions,
         }
-        yield from (f"{key} = true" for key in flags if flags[key] and not getattr(adds, key))

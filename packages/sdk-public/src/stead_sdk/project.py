@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from stead_sdk.data import Json
+from stead_sdk.data import Data, Json
 from stead_sdk.errors import InvalidInput
 from stead_sdk.manifest import Adds, Manifest, Permissions, Setting
 from stead_sdk.permissions import (
@@ -31,7 +31,7 @@ MAX_BYTES = 256 * 1024
 _ENTRIES = f'[project.entry-points."{GROUP}"]'
 _SUPPLIED = re.compile(r"\s*stead([-_.]+(sdk|core))?(?![\w.-])", re.IGNORECASE)
 _TABLES = ("adds", "permissions", "settings")
-_KEYS = {"adds": Adds, "permissions": Permissions, "settings": Setting}
+_KEYS: dict[str, type[Data]] = {"adds": Adds, "permissions": Permissions, "settings": Setting}
 _PLACES = {
     "name": f"The name in {_ENTRIES}",
     "entry": _ENTRIES,
@@ -55,7 +55,8 @@ def read_manifest(folder: str | os.PathLike[str]) -> Manifest:
         if isinstance(dynamic, list) and key in dynamic:
             fix = f"Write {key} in [project], and take it out of `dynamic`."
             raise _invalid(f"project.{key} is dynamic, but a plugin is never built.", fix)
-    fields = {k: project[k] for k in ("version", "description", "dependencies") if k in project}
+    copied: tuple[str, ...] = ("version", "description", "dependencies")
+    fields = {key: project[key] for key in copied if key in project}
     fields |= {"name": name, "entry": entry, "python": project.get("requires-python", "")}
     try:
         manifest = Manifest.model_validate(fields | own)
@@ -142,7 +143,8 @@ def _explained(fault: Any) -> InvalidInput:
             inner = 'find = "read"' if path[0] == "adds" else 'type = "string", default = ""'
             shaped = f"Write {path[-1]} = {{ {inner} }}." if path[1:] else f"Write [{place}]."
             return _invalid(f"{place} is not a table.", shaped)
-    return _invalid(f"{place}: {fault['msg']}.", "Correct it.")
+        case _:
+            return _invalid(f"{place}: {fault['msg']}.", "Correct it.")
 
 
 def _check_meaning(manifest: Manifest) -> None:

@@ -60,6 +60,7 @@ def _isolated(services: Services, name: str, version: Version) -> Plugin:
         code=shelf.path(name, build.code),
         libraries=shelf.path(name, build.libraries) if build.libraries else None,
         digest=build.digest,
+        editable=build.editable,
         settings=build.settings,
         permissions=build.permissions,
         verify=partial(shelf.verify, name, version.parts),

@@ -2,6 +2,7 @@
 
 from stead.custody.places import remove_tree
 from stead.custody.scrubbing import Eraser
+from stead.home import PLUGIN_DATA
 from stead.records.history import PROJECTION
 from stead.runtime.services import Services
 from stead.sandbox.launcher import removal
@@ -10,7 +11,7 @@ from stead.store.protocol import Query
 
 def purge_data(services: Services, name: str, *, isolated: bool) -> None:
     """Remove its folder, and erase its records as a session's deletion does."""
-    folder = services.folder / "plugin-data" / name.lower()
+    folder = services.folder / PLUGIN_DATA / name.lower()
     removal.remove_tree(str(folder))  # It gets past the modes that the plugin may have set.
     remove_tree(folder)  # And this says so if anything is left.
     # Only a package's records bear its bare name. Else such a kind belongs to somebody else.

@@ -19,6 +19,7 @@ from stead.installing.proposals import Proposal, propose
 from stead.installing.shelf import Shelf
 from stead.runtime.services import Services
 from stead.search.files import INDEXES
+from stead_sdk.description import Description
 from stead_sdk.project import import_root, read_manifest
 
 _STAND_INS = {
@@ -40,8 +41,13 @@ def check_source(services: Services, source: StrPath, settings: Mapping[str, Any
         needed = {n: _STAND_INS[s.type] for n, s in manifest.settings.items() if s.default is None}
         candidate = configure(services, candidate, {**needed, **settings})
         candidate = resolve(services, draft, candidate)
-        start(services, draft, candidate.build)
-        return propose(candidate.build, candidate.scan, candidate.entry)
+        described = draft.parts[start(services, draft, candidate.build)].read_bytes()
+    found = propose(candidate.build, candidate.scan, candidate.entry)
+    # Not an error, since what a plugin adds may depend on its settings.
+    if lacking := Description.model_validate_json(described).lacks(manifest):
+        note = f"Declared, but not added by its setup: {', '.join(lacking)}."
+        return found.model_copy(update={"warnings": (*found.warnings, note)})
+    return found
 
 
 def run_tests(

@@ -55,12 +55,13 @@ def parsed(given: Any, kind: type[D]) -> D:
         raise InvalidInput(f"The plugin sent what is not valid: {explain(error):.500}.") from None
 
 
-def blame(reply: PeerError) -> Exception:
+def blame(reply: PeerError, *, placed: bool = False) -> Exception:
     """Make an error that reads like the one which the plugin raised."""
     error = reply.error
     name, code = _word(error.get("type"), "Error"), _word(error.get("code"), "")
     if not code:
-        made: Exception = type(name, (Exception,), {})(reply.message)
+        place = f" (at {error['place']!s:.200})" if placed and error.get("place") else ""
+        made: Exception = type(name, (Exception,), {})(reply.message + place)
         return made
     harmless = error.get("harmless") is True
     kind: type[SteadError] = ToolError if harmless else type(name, (SteadError,), {})

@@ -2,16 +2,13 @@
 
 import copy
 import json
-import time
 from contextlib import suppress
 from typing import Any
 
 from stead_sdk.data import Json
 from stead_sdk.description import ToolSpec
-from stead_sdk.schemas import _without_patterns
-from stead_sdk.signature import Mismatch
+from stead_sdk.schemas import check
 
-CHECK_SECONDS = 1.0
 _SCALARS = {"integer": (int,), "number": (int, float), "boolean": (bool,)}
 
 
@@ -22,7 +19,7 @@ def parse(spec: ToolSpec, arguments: Json) -> Json:
         name: _coerced(value, properties.get(name, {}))
         for name, value in without_defaults(spec, arguments).items()
     }
-    _validate(spec.parameters, given)
+    check(spec.parameters, given)
     defaults = {name: each["default"] for name, each in properties.items() if "default" in each}
     return copy.deepcopy(defaults | given)
 
@@ -46,24 +43,3 @@ def _coerced(value: Any, field: Json) -> Any:
             if type(read := json.loads(value, parse_constant=str)) in _SCALARS.get(kinds[0], ()):
                 return read
     return value
-
-
-def _validate(schema: Json, arguments: Json) -> None:
-    import jsonschema
-    import referencing
-
-    deadline = time.thread_time() + CHECK_SECONDS
-
-    class Watched(dict[str, Any]):
-        """A few references can make a schema that takes years, and this runs on the loop."""
-
-        def items(self) -> Any:
-            if time.thread_time() > deadline:
-                raise Mismatch("the tool's schema takes too long to check")
-            return super().items()
-
-    watched = json.loads(json.dumps(_without_patterns(schema)), object_hook=Watched)
-    validator = jsonschema.Draft202012Validator(watched, registry=referencing.Registry())
-    if fault := jsonschema.exceptions.best_match(validator.iter_errors(arguments)):
-        place = ".".join(map(str, fault.absolute_path))
-        raise Mismatch(f"{place}: {fault.message[:300]}".removeprefix(": "))

@@ -18,6 +18,8 @@ class Installation:
     """The folder of its `pyproject.toml`."""
     libraries: Path | None = None
     digest: str
+    editable: bool = False
+    """Its user is its author, who wants to know where an error arose."""
     settings: Mapping[str, Any] = attrs.Factory(dict)
     permissions: Permissions = attrs.Factory(Permissions)
     """As the user approved them, with the settings filled in."""

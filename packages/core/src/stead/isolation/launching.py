@@ -22,6 +22,9 @@ pydantic_core referencing rpds typing_extensions typing_inspection
 """
 """The SDK and what it imports. A plugin's own copy of any but the first comes before Stead's."""
 
+_ONLY_THE_SDK = "import from stead_sdk, since stead itself is not in its process"
+_DECLARE_IT = "list that module's package under `dependencies` in its pyproject.toml"
+
 _BOOTSTRAP = """
 import importlib.util, json, site, sys
 lent, root, libraries = json.loads(sys.argv.pop())
@@ -81,6 +84,7 @@ def set_up(peer: Peer, installation: Installation, folder: Path | None = None) -
         "settings": dict(installation.settings),
         "folder": str(folder or "."),
     }
+    advice = "Tell the plugin's author."
     try:
         return read_description(peer.call_sync("setup", given, timeout=SETUP_SECONDS), manifest)
     except PeerError as error:
@@ -90,10 +94,15 @@ def set_up(peer: Peer, installation: Installation, folder: Path | None = None) -
                 cause.message, code="invalid_plugin", next_step=cause.next_step
             ) from None
         words = f"{type(cause).__name__}: {error.message:.2000}"
-        fault = f"The setup of plugin {name} raised {words}\n{error.error.get('trace', '')!s:.2000}"
+        trace = str(error.error.get("trace", ""))[:2000]
+        trace = trace.replace(f"{installation.code.resolve()}{os.sep}", "")
+        fault = f"The setup of plugin {name} raised {words}\n{trace}"
+        if type(cause).__name__ == "ModuleNotFoundError":
+            ours = error.message == "No module named 'stead'"
+            advice = f"The plugin must {_ONLY_THE_SDK if ours else _DECLARE_IT}."
     except PeerEnded as ended:
         fault = f"{ended.message} That was during its setup.\n{peer.take_output()[0][-2000:]}"
-    raise SteadError(fault.strip(), code="plugin_failed", next_step="Tell the plugin's author.")
+    raise SteadError(fault.strip(), code="plugin_failed", next_step=advice)
 
 
 @cache

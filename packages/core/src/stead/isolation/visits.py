@@ -105,7 +105,8 @@ class Visit:
         if isinstance(error, PeerEnded):
             kind = PluginLost if error.sent else ToolError
             return kind(error.message, code="plugin_failed")
-        if isinstance(cause := blame(error), ToolError) and self._doubts:
+        cause = blame(error, placed=self._processes.installation.editable)
+        if isinstance(cause, ToolError) and self._doubts:
             return PluginFailed(f"{cause.message} But a request of its may have arrived.")
         return cause
 

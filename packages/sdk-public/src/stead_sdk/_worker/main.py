@@ -88,13 +88,17 @@ def _told(error: BaseException) -> Json:
         words = ""
     told = {"type": type(error).__name__, "message": storable(str(words))[:16_000]}
     if not isinstance(error, SteadError):
-        return told
+        places = [f"{Path(each.filename).name}:{each.lineno}" for each in _frames(error)[-1:]]
+        return told | {"place": storable("".join(places))}
     harmless = isinstance(error, ToolError)
     return told | {"code": error.code, "next_step": error.next_step, "harmless": harmless}
 
 
 def _trace(error: BaseException) -> str:
+    return storable("".join(traceback.format_list(_frames(error)[-3:])))[-2000:]
+
+
+def _frames(error: BaseException) -> list[traceback.FrameSummary]:
     ours = (str(Path(__file__).parents[1]), str(Path(os.__file__).parent), "<frozen")
     frames = traceback.extract_tb(error.__traceback__)
-    theirs = [each for each in frames if not each.filename.startswith(ours)]
-    return storable("".join(traceback.format_list(theirs[-3:])))[-2000:]
+    return [each for each in frames if not each.filename.startswith(ours)]
