@@ -8,9 +8,11 @@ import sys
 import pytest
 
 from mcp_client.kit import Puppet, declared, outcome, use
+from stead import Runtime
 from stead.mcp import MCP
 from stead.sessions.transcript import estimate_text
 from stead.testing import call
+from support.fake_providers import CHAT, FakeProvider, Say
 from support.kit import raises, results
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
@@ -55,6 +57,19 @@ def test_known_servers_are_searched_without_a_start_and_the_prefix_never_moves(
     assert [each.text for each in results(warm)[-2:]] == ["q.bake(): Bake bread.", "done"]
     assert (len(puppet.seen("start")), len(other.seen("start"))) == (2, 1)
     assert prefix(cold) == prefix(warm)
+
+
+def test_a_model_may_call_a_tool_directly_and_then_by_the_name_in_its_history(home, puppet):
+    plugin = MCP({"p": puppet.entry}, effects={"p": "read"})
+    with (
+        FakeProvider(Say(calls=[("c1", "p.act", {})]), Say(text="Done.")) as fake,
+        Runtime(fake.model(CHAT), plugins=[plugin], home=home) as runtime,
+    ):
+        (session := runtime.session()).run_sync("Go")
+        shown = fake.last["messages"][-2]["tool_calls"][0]["function"]["name"]
+        fake.will(Say(calls=[("c2", shown, {})]), Say(text="Done."))
+        session.run_sync("Again")
+    assert (shown != "p.act", puppet.seen("call")) == (True, ["act", "act"])
 
 
 def test_an_announced_change_shows_in_the_next_search(staged, puppet):

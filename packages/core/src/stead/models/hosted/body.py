@@ -100,6 +100,8 @@ class Body:
         return _note(f"[{media.name} ({media.media_type}) was attached, but you cannot see it.]")
 
     def _call(self, call: Call, *, own: bool, signed: bool) -> Call:
+        # A listed tool is not among the request's, but the model may copy its alias from here.
+        self.names.setdefault(tool_alias(call.name), call.name)
         if not self.wire._accepts_id(call.id, own=own):
             self._ids[call.id] = call_alias(call.id)
         return call.model_copy(
