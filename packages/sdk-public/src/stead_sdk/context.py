@@ -37,7 +37,7 @@ class ToolContext:
     """Given to a tool that has a parameter of this type. The model never sees that parameter."""
 
     action_id: str
-    """The same on every attempt at this action: use it as an idempotency key."""
+    """The same on every attempt at this action. Use it as an idempotency key."""
     session: str
     """The session's name."""
     session_id: str = ""

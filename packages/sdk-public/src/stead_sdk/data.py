@@ -1,10 +1,18 @@
 """The base of everything that is stored or crosses a boundary."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 Json = dict[str, Any]
+T = TypeVar("T")
+
+# For the fields that authors fill in. A list becomes a tuple, so a type checker must allow one.
+if TYPE_CHECKING:
+    Many = Sequence[T]
+else:
+    Many = tuple[T, ...]
 
 
 class Data(BaseModel):

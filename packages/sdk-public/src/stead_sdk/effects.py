@@ -2,7 +2,9 @@
 
 from typing import Literal, get_args
 
-from stead_sdk.data import Data
+from pydantic import ConfigDict
+
+from stead_sdk.data import Data, Many
 
 Effect = Literal["read", "write", "irreversible", "payment"]
 EFFECTS: tuple[Effect, ...] = get_args(Effect)
@@ -19,16 +21,18 @@ class Footprint(Data):
     Paths are absolute or relative to the workspace, and a folder stands for all that is in it.
     """
 
+    model_config = ConfigDict(extra="forbid")  # A misspelt `writes` would skip the checkpoint.
+
     effect: Effect | None = None
     """Counts only if it is graver than the effect that the tool declares."""
-    reads: tuple[str, ...] = ()
+    reads: Many[str] = ()
     selective: bool = False
     """In a folder that it reads, it opens only the files that `ToolContext.may_read` allows."""
-    writes: tuple[str, ...] = ()
+    writes: Many[str] = ()
     """Those in the workspace are checkpointed before and after, so the call can be undone."""
     command: str | None = None
     """A shell command. Every part of it must be allowed."""
-    destinations: tuple[str, ...] = ()
+    destinations: Many[str] = ()
     """The URLs, hosts or addresses that it sends data to."""
     human_only: bool = False
     """It asks a person every time, whatever the policy or any grant says."""

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from stead_sdk.data import Data
+from stead_sdk.data import Data, Many
 
 
 class Observation(Data):
@@ -35,7 +35,7 @@ class Withdrawal(Data):
 
     key: str
     """Each session deals with a key once."""
-    refs: tuple[str, ...] = ()
+    refs: Many[str] = ()
     """Without revisions. Their passages go, and so do the replies that cite them."""
-    texts: tuple[str, ...] = ()
+    texts: Many[str] = ()
     """Sentences that say the same as these go too, whoever said them."""

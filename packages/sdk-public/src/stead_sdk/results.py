@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from stead_sdk.data import Binary, Data
+from stead_sdk.data import Binary, Data, Many
 
 
 class FailedResult(Data):
@@ -18,21 +18,21 @@ class Question(Data):
     """One question for the user."""
 
     text: str = Field(min_length=1, max_length=2000)
-    options: tuple[str, ...] = Field(default=(), max_length=20)
+    options: Many[str] = Field(default=(), max_length=20)
     """Suggested answers. The user may give another."""
 
 
 class Ask(Data):
     """Return this from a tool to wait in the inbox. The user's answers become the result."""
 
-    questions: tuple[Question, ...] = Field(min_length=1, max_length=10)
+    questions: Many[Question] = Field(min_length=1, max_length=10)
 
 
 class SearchResults(Data):
     """Return this from a search tool. Reading one of its `links`, exactly as given, never asks."""
 
     text: str
-    links: tuple[str, ...] = Field(max_length=200)
+    links: Many[str] = Field(max_length=200)
 
 
 class File(Binary):
@@ -47,4 +47,4 @@ class WithFiles(Data):
     """Return this to keep files as evidence. The model is shown the images, if it can see."""
 
     text: str
-    files: tuple[File, ...] = Field(max_length=10)
+    files: Many[File] = Field(max_length=10)

@@ -143,7 +143,7 @@ class Examiner:
             selective=footprint.selective,
             writes=tuple(map(self._real, footprint.writes)),
             command=footprint.command,
-            destinations=tuple(dict.fromkeys(subject.destinations + footprint.destinations)),
+            destinations=tuple(dict.fromkeys([*subject.destinations, *footprint.destinations])),
         )
 
     def _real(self, path: str) -> Path:

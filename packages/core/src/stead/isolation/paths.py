@@ -1,7 +1,7 @@
 """The user's paths that a plugin was granted, and which of its processes gets which."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -63,9 +63,7 @@ class Granted:
         writable = [e for e in self.write if e in (self._private if private else readable)]
         return readable, writable if writes else []
 
-    def among(
-        self, claimed: tuple[str, ...], roots: list[Path], workspace: Path | None
-    ) -> list[str]:
+    def among(self, claimed: Sequence[str], roots: list[Path], workspace: Path | None) -> list[str]:
         """Keep those of some paths that lie in `roots`."""
         real = [_real(path) for path in roots]
         paths = (_real(Path(workspace or "", each)) for each in claimed if "\0" not in each)
