@@ -178,6 +178,9 @@ def test_recall_runs_a_script_through_the_gate_and_never_waits_for_a_person(star
     session.run_sync("How is the harbour tide now?")
     assert "tide is 42 cm" in recalled(brain)[0].text
     [backstage] = runtime.sessions(show="system")
+    [seen] = recalled(brain)[0].origin.observations
+    ran = runtime.session(seen.session, create=False).turns()[-1]
+    assert (ran.id, ran.output) == (seen.turn, 42)
     assert [e.type for e in runtime.ledger.events(backstage.id)].count("tool.started") == 1
     session.delete()
     assert runtime.sessions(show="system") == []

@@ -181,8 +181,8 @@ def test_a_sessions_own_pack_keeps_a_skill_out_of_its_prompt(start, project, tmp
     assert "payroll" not in start().session(policy=pack).snapshot().system
 
 
-def test_bundled_scripts_run_in_the_sandbox_from_a_copy_that_it_cannot_change(
-    start, tmp_path, own_temp
+def test_bundled_scripts_run_in_the_sandbox_from_a_copy_that_only_this_profile_can_read(
+    start, boot, work, home, tmp_path
 ):
     files = {"scripts/hi.sh": '#!/bin/sh\ncat "$(dirname "$0")/../word"', "word": "hello"}
     (write_skill(tmp_path, "a", files=files) / "scripts/hi.sh").chmod(0o755)
@@ -195,5 +195,11 @@ def test_bundled_scripts_run_in_the_sandbox_from_a_copy_that_it_cannot_change(
         assert changing.actions[0].status == "failed"
         ran = session.call_sync("shell", {"command": f"{folder}/scripts/hi.sh"})
         assert ran.text == "Exit code 0.\nhello"
+    other = boot(workspace=work, plugins=[Skills()], profile="other").session()
+    for reader, path in ((other, f"{folder}/word"), (session, home / "default/skills/a/word")):
+        assert (
+            "Permission denied"
+            in reader.call_sync("shell", {"command": f"cat {path}"}).actions[0].result
+        )
     SkillLibrary(runtime).remove("a")
-    assert [each.parent.parent.name for each in own_temp.rglob("word")] == ["b"]
+    assert [each.parent.parent.name for each in home.rglob("word")] == ["b"]

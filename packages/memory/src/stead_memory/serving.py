@@ -66,7 +66,8 @@ class Serving:
             rewrites = await rewrites_of(mind, about["prompt"], about["session_id"], about["owner"])
         self.upkeep.vectors_wanted = True
         hits = await thread(context.fresh_hits, mind, about, rewrites)
-        reading = Reading(mind.stage.services, Unattended(mind.stage, about["session_id"]))
+        scripts = Unattended(mind.stage, about["session_id"])
+        reading = Reading(mind.stage.services, scripts, scripts.turns)
         return await context.recall(hits, reading, self.budget, about["window"])
 
     def _prepare(self, about: Json) -> bool:

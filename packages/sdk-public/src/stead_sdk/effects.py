@@ -47,6 +47,8 @@ class Confinement(Data):
 
     hidden: tuple[str, ...] = ()
     """Absolute paths that cannot be read. Stead's home is among them."""
+    shown: tuple[str, ...] = ()
+    """Folders in a hidden one that `shell` can still read, such as those of loaded skills."""
     writable: tuple[str, ...] = ()
     """Absolute paths, outside the workspace, that can be written."""
     variables: tuple[str, ...] = ()

@@ -13,6 +13,9 @@ class Observation(Data):
     value: str = Field(max_length=4000)
     source: str | None = Field(default=None, max_length=300)
     """The digest of the script that ran."""
+    session: str | None = Field(default=None, max_length=300)
+    """With `turn`, where it ran, if that was not the turn that read it."""
+    turn: str | None = Field(default=None, max_length=300)
 
 
 class Passage(Data):

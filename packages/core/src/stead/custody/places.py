@@ -27,8 +27,8 @@ MACHINERY = frozenset(
     {BLOBS, INDEXES, STAGING, PROFILE_MARKER, *(path.name for path in files_of(Path(DATABASE)))}
 )
 """Names in a profile's folder that are never copied as plain files."""
-LOCAL = frozenset({"checkpoints", "dependencies"})
-"""What means nothing elsewhere: copies of a workspace's files, and packages for this machine."""
+LOCAL = frozenset({"checkpoints", "dependencies", "lent-skills"})
+"""What means nothing elsewhere: copies of workspaces and skills, and packages for this machine."""
 
 
 @attrs.define

@@ -1,7 +1,7 @@
 """Giving fragments their values. It is one pass, so a value is never read for more fragments."""
 
 import json
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Self
 from zoneinfo import ZoneInfo
@@ -30,6 +30,8 @@ class Reading:
 
     _services: "Services"
     _call: Call
+    _elsewhere: Mapping[str, tuple[str, str]] = attrs.Factory(dict)
+    """The session and turn in which `call` has run each tool, if not in the reader's own."""
     _seen: dict[str, Observation] = attrs.field(factory=dict, init=False)
     _fragments: int = attrs.field(default=0, init=False)
     _scripts: int = attrs.field(default=0, init=False)
@@ -70,13 +72,13 @@ class Reading:
     async def _observe(self, fragment: Fragment) -> Observation:
         from stead.sandbox.support import status
 
-        source = None
+        source, tool = None, f"script.{fragment.argument}"
         try:
             if not (sandbox := await to_thread.run_sync(status)).available:
                 raise SteadError(f"Fragments need the sandbox, and {sandbox.reason}.")
             if fragment.kind == "script":
                 source = self._admit(fragment.argument)
-                result = await self._call(f"script.{fragment.argument}")
+                result = await self._call(tool)
                 value = (
                     result if isinstance(result, str) else json.dumps(result, ensure_ascii=False)
                 )
@@ -87,7 +89,10 @@ class Reading:
         value = self._services.redactor.text(value.strip())
         if len(value) > MAX_VALUE:
             value = f"{value[:MAX_VALUE]} [Cut short at {MAX_VALUE:,} characters.]"
-        return Observation(fragment=fragment.written, value=value, source=source)
+        session, turn = (source and self._elsewhere.get(tool)) or (None, None)
+        return Observation(
+            fragment=fragment.written, value=value, source=source, session=session, turn=turn
+        )
 
     def _admit(self, name: str) -> str:
         """Return the digest of a script that a fragment may run."""

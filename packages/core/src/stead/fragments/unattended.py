@@ -26,6 +26,8 @@ class Unattended:
     _backstage: Backstage
     _about: str
     _deadline: float = attrs.Factory(lambda: time.monotonic() + SECONDS)
+    turns: dict[str, tuple[str, str]] = attrs.field(factory=dict, init=False)
+    """The session and turn that hold the evidence, by tool."""
 
     async def __call__(self, tool: str) -> Any:
         services = self._backstage.services
@@ -47,6 +49,7 @@ class Unattended:
     async def _call(self, session: Session, tool: str) -> Any:
         with anyio.move_on_after(self._deadline - time.monotonic()):
             turn = await session.call(tool)
+            self.turns[tool] = session.name, turn.id
             if turn.status == "completed":
                 return turn.output
             if turn.status in ("failed", "cancelled"):

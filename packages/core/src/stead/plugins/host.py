@@ -128,10 +128,11 @@ class Plugins:
         return passages
 
     def confine(self, confinement: Confinement) -> Confinement:
-        """Add the plugins' folders to what confined commands cannot reach."""
+        """Add the plugins' folders to what confined commands can and cannot reach."""
         more = [folder for host in self._hosts for folder in host.lodging.hidden]
-        hidden = {"hidden": (*confinement.hidden, *more)}
-        return confinement.model_copy(update=hidden) if more else confinement
+        shown = tuple(folder for host in self._hosts for folder in host.lodging.shown)
+        changes = {"hidden": (*confinement.hidden, *more), "shown": shown}
+        return confinement.model_copy(update=changes) if more or shown else confinement
 
     @property
     def hosts(self) -> Sequence[InProcessHost]:

@@ -94,6 +94,8 @@ class Lodging:
     """For its own sessions. No model is offered them."""
     hidden: Sequence[str] = ()
     """Folders that confined commands must not reach."""
+    shown: Sequence[str] = ()
+    """Folders of the profile that they may read."""
     stores: "Sequence[Store]" = ()
     """Those of its own, in which the deletion of a session looks for copies."""
     guests: Sequence[Plugin] = ()

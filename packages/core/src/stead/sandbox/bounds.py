@@ -37,6 +37,8 @@ class Bounds:
     """No file can be linked or moved across the folders of `workspace`, or into or out of it.
 
     Whoever else writes there could otherwise be handed a file of `writable`."""
+    shown: tuple[Path, ...] = ()
+    """Can be read too, even inside a hidden path."""
 
     @classmethod
     def around(cls, workspace: Path, confinement: Confinement) -> Self:
@@ -46,7 +48,8 @@ class Bounds:
         granted = _outermost(workspace, [Path(path) for path in confinement.writable])
         repository = commit_folders(workspace, untrusted=(workspace, *granted))
         writable = tuple(path for path in granted + repository if not within(path, hidden))
-        return cls(workspace, writable, frozenset(hidden), tuple(repository))
+        shown = tuple(_unmoved([*map(Path, confinement.shown)], (workspace, *granted)))
+        return cls(workspace, writable, frozenset(hidden), tuple(repository), shown=shown)
 
     @classmethod
     def only(

@@ -60,7 +60,8 @@ def build_ruleset(bounds: Bounds, writable: list[str], version: int, owner: Exit
     wanted = struct.pack("QQQ", handled, 3 * (version >= TCP), 3 * (version >= SCOPES))
     ruleset = system_call(_CREATE_RULESET, wanted, len(wanted), 0)
     owner.callback(os.close, ruleset)
-    for root in (Path("/"),) if bounds.readable is None else bounds.readable:
+    readable = (Path("/"),) if bounds.readable is None else bounds.readable
+    for root in (*readable, *bounds.shown):
         for path in _around(root, {*bounds.hidden, Path("/dev")}):
             _allow(ruleset, path, _READ)
     for path in () if bounds.readable is None else _ABOUT_THE_MACHINE:

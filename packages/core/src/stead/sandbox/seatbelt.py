@@ -85,6 +85,7 @@ def _rules(bounds: Bounds, temp: Path) -> Sequence[tuple[str, Path]]:
     """Deeper paths come later and so win. What is exposed was approved, and is left open."""
     opened = [(_OPEN, path) for path in (*bounds.changeable, temp)]
     shut = [(_SHUT, path) for path in bounds.hidden if not path.is_relative_to(bounds.workspace)]
+    opened += [(_SHOWN, path) for path in bounds.shown]
     if bounds.readable is not None:
         opened += [(_SHOWN, path) for path in bounds.readable]
         shut = [rule for rule in shut if rule[1] != Path("/dev")]  # The base has seen to it.

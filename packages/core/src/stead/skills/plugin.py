@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field
 
 from stead.runtime.backstage import Backstage, Lodging, Resident
+from stead.skills.reports import LENT
 from stead_sdk import Footprint, Host, Passage, ToolContext, tool
 from stead_sdk.data import Json
 
@@ -27,7 +28,7 @@ class Skills(Resident):
 
     def _move_in(self, backstage: Backstage) -> Lodging:
         self._served = _Served(backstage)
-        return Lodging()
+        return Lodging(shown=[str(backstage.services.folder / LENT)])
 
 
 class _Served:

@@ -7,6 +7,8 @@ from stead.vetting.findings import Finding, Verdict
 from stead_sdk.data import Data
 
 KIND = "skills.installed"
+LENT = "lent-skills"
+"""The one folder of a profile that its own confined commands can read."""
 Scope = Literal["profile", "plugin", "project"]
 Status = Literal["approved", "unapproved", "changed", "blocked", "shadowed", "broken", "missing"]
 
