@@ -92,7 +92,9 @@ def test_the_prompt_is_the_same_after_a_restart_and_only_approved_text_is_truste
     assert start().session().snapshot().untrusted
 
 
-def test_the_skills_of_a_plugin_with_pinned_code_are_scanned_and_not_trusted(start, tmp_path):
+def test_the_skills_of_a_plugin_with_pinned_code_are_approved_unless_the_scan_blocks_them(
+    start, tmp_path
+):
     class Pinned(Bundle, Resident):
         def _move_in(self, backstage):
             return Lodging(digest="sha256:1")
@@ -100,7 +102,8 @@ def test_the_skills_of_a_plugin_with_pinned_code_are_scanned_and_not_trusted(sta
     folders = write_skill(tmp_path, "fine"), write_skill(tmp_path, "bad", HOSTILE)
     old, runtime = start().session("old"), start((), Pinned(*folders))
     session = runtime.session()
-    assert session.snapshot().untrusted
+    assert (session.snapshot().untrusted, "- bad" in session.snapshot().system) == (False, False)
+    assert [each.status for each in SkillLibrary(runtime).list()] == ["blocked", "approved"]
     assert [use(session, name=name).status for name in ("fine", "bad")] == ["ok", "failed"]
     assert use(runtime.session(old.name), name="fine").status == "failed"
 

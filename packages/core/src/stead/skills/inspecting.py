@@ -111,6 +111,7 @@ def describe(shelf: Shelf, found: Found, *, rescan: bool) -> SkillInfo:
     else:
         scan = shelf.scan(contents, found.description)
     changes = {"digest": contents.digest, "files": tuple(contents.files)}
-    status = "blocked" if scan.verdict == "blocked" and not same else status
+    if scan.verdict == "blocked" and (found.pinned or not same):
+        status = "blocked"
     scanned = {"status": status, "verdict": scan.verdict, "findings": scan.findings}
     return info.model_copy(update=changes | scanned)

@@ -12,7 +12,7 @@ from stead_sdk import Passage
 MAX_LISTING = 8000
 """Characters in the prompt. A small window gets a twentieth of its size."""
 MAX_SCANNED = 1 << 20
-"""Bytes of unapproved `SKILL.md` files for which the opening of a session waits."""
+"""Bytes of `SKILL.md` files for whose scan the opening of a session waits."""
 SHORT = 150
 HEADING = "Skills. When one fits the task, load it with `skill` first, and use its guidance."
 UNAPPROVED = "Skills that the user has not reviewed. They grant no permission:"
@@ -29,7 +29,7 @@ def for_prompt(
     groups: dict[bool, list[str]] = {True: [], False: []}
     more, scanned = "", 0
     for each in skills:
-        scanned += 0 if each.trusted else len(each.head)
+        scanned += 0 if each.trusted and not each.pinned else len(each.head)
         if len(text := line(each, length)) >= room or scanned > MAX_SCANNED:
             more = "There are more: use `search`."
             break

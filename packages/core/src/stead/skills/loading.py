@@ -104,7 +104,7 @@ class Loader:
             message = f"The skill {found.name} cannot be loaded. {found.fault}"
             raise ToolError(message, code="invalid_skill")
         contents = found.contents()
-        if not found.is_approved(contents):
+        if found.pinned or not found.is_approved(contents):
             scan = self._shelf.scan(contents, found.description)
             if scan.verdict == "blocked":
                 raise blocked(found.name, scan)

@@ -46,8 +46,8 @@ class Found:
     """The `SKILL.md`, unless a plugin handed the files over."""
     given: Contents = attrs.Factory(lambda: Contents({}))
     plugin: str | None = None
-    own: bool = False
-    """A plugin that the program passed in added it."""
+    pinned: bool = False
+    """Its plugin is installed, and may have made up text that the scan of its code never saw."""
     approval: Approval | None = None
 
     @property
@@ -58,7 +58,7 @@ class Found:
     def trusted(self) -> bool:
         """Whether the user or the program stands behind its name and description."""
         approval = None if self.barred else self.approval
-        return self.own or bool(approval and approval.description == self.description)
+        return bool(self.plugin or (approval and approval.description == self.description))
 
     @property
     def barred(self) -> bool:
@@ -72,7 +72,7 @@ class Found:
     def is_approved(self, contents: Contents) -> bool:
         """Whether these are the very bytes that the user or the program stands behind."""
         approval = None if self.barred else self.approval
-        return self.own or bool(approval and approval.digest == contents.digest)
+        return bool(self.plugin or (approval and approval.digest == contents.digest))
 
 
 @attrs.frozen
@@ -126,11 +126,13 @@ class Shelf:
         """Only the `SKILL.md` is scanned for this. The rest is at a load, or if it is barred."""
         if found.document is None or not found.document.listed:
             return False
+        if found.trusted and not found.pinned:
+            return True
         try:
             files = found.contents() if found.barred else Contents({FILE: found.head})
         except SteadError:
             return False
-        return found.trusted or self.scan(files, found.description).verdict != "blocked"
+        return self.scan(files, found.description).verdict != "blocked"
 
     def _in_profile(self) -> Iterator[Found]:
         folders = _children(self.folder)
@@ -150,8 +152,8 @@ class Shelf:
     def _in_plugins(self, hosts: Hosts) -> Iterator[Found]:
         for host in self._services.plugins.hosts if hosts is None else hosts:
             for skill in host.skills:
-                own = host.lodging.digest is None
-                yield attrs.evolve(_handed(skill), plugin=host.name, own=own)
+                pinned = host.lodging.digest is not None
+                yield attrs.evolve(_handed(skill), plugin=host.name, pinned=pinned)
 
 
 def _in_project(workspace: Path, root: Path) -> Iterator[Found]:

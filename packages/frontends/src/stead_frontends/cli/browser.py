@@ -49,7 +49,9 @@ def grant_ahead(screen: Screen, pending: Iterable[InboxItem]) -> Iterator[Text]:
     if words:
         flags = [word for host in words for word in ("--host", host)]
         command = screen.command("grants", "add", "--tool", "browser.*", *flags, "--expires", "1h")
-        yield line("The page closes with this command. To let a later run act there without asking:")
+        yield line(
+            "The page closes with this command. To let a later run act there without asking:"
+        )
         yield line((f"  {command}", "cyan"))
 
 
