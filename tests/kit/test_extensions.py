@@ -1,8 +1,10 @@
 """Plugins' commands, triggers and channels, from Python and in a chat."""
 
 import io
+import signal
 import subprocess
 import sys
+import threading
 
 import anyio
 import pytest
@@ -136,7 +138,20 @@ def aid() -> str:
     return "Like so."
 
 
+@tool
+async def drawn_out(finish: bool) -> str:
+    """The user presses Ctrl-C while this runs."""
+    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+    try:
+        await anyio.sleep_forever()
+    except anyio.get_cancelled_exc_class():
+        if not finish:
+            raise
+    return "Done anyway."
+
+
 def register(host):
+    host.add_command(drawn_out)
     host.add_command(note)
     host.add_command(aid)
     host.add_model("acme", lambda request: ModelReply(text=request.messages[-1].text.upper()))
@@ -192,6 +207,14 @@ def test_a_chat_runs_commands_in_each_spelling_and_sends_the_rest_to_the_model(c
 def test_a_command_that_cannot_run_yet_says_why(chat, typed, code, words):
     ended = chat(typed)
     assert (ended.code, words in ended.out + ended.err) == (code, True)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It needs signals.")
+@pytest.mark.parametrize(("finish", "told"), [("true", "completed"), ("false", "Outcome unknown")])
+def test_ctrl_c_does_not_hide_what_a_command_has_done(chat, finish, told):
+    ended = chat(f"/drawn_out {finish}", "/note never")
+    assert (ended.code, "too late to cancel" in ended.err, told in ended.err) == (1, True, True)
+    assert "never" not in ended.out + ended.err
 
 
 def test_a_command_behind_a_waiting_turn_is_reported_as_queued(chat):

@@ -102,21 +102,13 @@ class _Chat:
 
     def _call(self, word: str, text: str) -> bool:
         """Run a plugin's command, if that is what the word is."""
-        from stead_frontends.cli.slash import find_command, read_arguments
+        from stead_frontends.cli.slash import find_command, read_arguments, run_command
 
         if (command := find_command(self.runtime.extensions.commands(), word)) is None:
             return False
-        name, arguments = command.name, read_arguments(command, text)
-
-        def call(session: Session) -> None:
-            turn = session.call_sync(name, arguments, data_class=self.setup.data_class)
-            if turn.status == "queued":
-                self.screen.note(f"{word} is stored, and runs after the turn before it.")
-            self._attend(session, None)
-            if self.turns[-1].id != turn.id:  # Resuming reports the turn that holds the session up.
-                self.turns[-1] = next(each for each in session.turns() if each.id == turn.id)
-
-        self._enter(call)
+        run = partial(run_command, self.screen, self.runtime, command.name)
+        arguments, label = read_arguments(command, text), self.setup.data_class
+        self._enter(lambda session: self.turns.append(run(arguments, session, label)))
         return True
 
     def _enter(self, act: Callable[[Session], None]) -> None:

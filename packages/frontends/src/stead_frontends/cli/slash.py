@@ -2,11 +2,16 @@
 
 import json
 import shlex
+import uuid
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from stead import InvalidInput
+from stead import InvalidInput, Runtime, Session, Turn
 from stead.plugins.extensions import Command
+from stead_frontends.cli.faults import interruptible
+from stead_frontends.cli.screen import Screen
+from stead_frontends.cli.turns import ENDED, Attendant
+from stead_sdk.effects import DataClass
 
 
 def find_command(commands: Sequence[Command], word: str) -> Command | None:
@@ -46,6 +51,39 @@ def read_arguments(command: Command, text: str) -> dict[str, Any]:
             next_step=f"Type {shape}" + (', with "quotes" around spaces.' if known else " alone."),
         )
     return {name: _value(known[name], value) for name, _, value in pairs}
+
+
+def run_command(
+    screen: Screen,
+    runtime: Runtime,
+    name: str,
+    arguments: dict[str, Any],
+    session: Session,
+    data_class: DataClass | None,
+) -> Turn:
+    """See a call through, and return its own turn. Ctrl-C passes on only once all is told."""
+    request, stopped = f"chat_{uuid.uuid4().hex}", False
+
+    def own() -> Turn | None:
+        return next((each for each in session.turns() if each.request_id == request), None)
+
+    try:
+        with interruptible(screen, lambda: None):
+            turn = session.call_sync(name, arguments, request_id=request, data_class=data_class)
+    except KeyboardInterrupt:
+        if (found := own()) is None:
+            raise
+        settled = found.status in (*ENDED, "needs_review")
+        turn, stopped = found if settled else session.cancel(found.id), True
+        if turn.status == "cancelled":
+            raise
+        screen.note(f"It was too late to cancel /{name}.")
+    if turn.status == "queued":
+        screen.note(f"/{name} is stored, and runs after the turn before it.")
+    shown = Attendant(screen, runtime, session).attend()
+    if (stopped or shown.status == "cancelled") and not screen.interactive:
+        raise KeyboardInterrupt
+    return shown if shown.id == turn.id else own() or turn
 
 
 def _words(text: str) -> list[str]:
