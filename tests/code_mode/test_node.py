@@ -32,6 +32,7 @@ const total = (await tools.add(pair)) as number;
         ),
         ("// a\nimport t, {add} from 'tools'\nreturn await add(1, await t.add(1, 1))", "3"),
         ("if (require.main === module) console.log(await require('tools').add(1, 1))", "2"),
+        ("import * as t from 'tools'; await t.add(2, 2)", "4"),
         ("main();\nasync function main() { console.log(await tools.add(2, 3)) }", "5"),
         (
             "try { await tools.no.such({}) } catch (e) { console.log(e.status); process.exit() }",

@@ -55,7 +55,7 @@ def test_tools_are_functions_by_any_name_and_their_errors_have_a_status(coder, f
     session = coder(tools=named, policy=deny).session()
     assert ran(session, "tools.git.git_status('a', second=3)['second']") == "3"
     assert ran(session, "tools['odd name']({'first': 'b'})") == "{'first': 'b', 'second': 2}"
-    assert ran(session, "from tools import add; add(1, 2), dir(tools.git)") == "(3, ['git_status'])"
+    assert ran(session, "from tools import *; add(1, 2), dir(tools.git)") == "(3, ['git_status'])"
     ran(session, "from pathlib import Path; tools.write_file(Path('a.txt'), 'hi')")
     assert (folder / "a.txt").read_text() == "hi"
     status = """
@@ -119,7 +119,9 @@ def test_code_saves_a_binary_file_through_the_gate_and_never_one_behind_a_link(
     assert "tools.save_file(name)" in told
     assert "denied" in failure(session, "tools.save_file('a.png', 'no')")
     assert "Only code" in session.call_sync("save_file", {"name": "a.png"}).actions[0].result
-    ran(session, "tools.save_file('a.png', 'out/b.png')")
+    assert "Only in" not in ran(
+        session, "import os; os.utime('a.png'); tools.save_file('a.png', 'out/b.png')"
+    )
     assert (folder / "out" / "b.png").read_bytes() == bytes(range(256))
     session.undo_sync()
     ran(session, f"import os; os.symlink({str(outside / 'diary')!r}, 'link')")

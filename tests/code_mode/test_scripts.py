@@ -59,6 +59,12 @@ def test_a_read_only_script_can_call_only_reads(coder, folder):
     assert (turn.actions[2].status, list(folder.iterdir())) == ("denied", [])
 
 
+def test_a_missing_number_in_a_scripts_value_is_null(coder):
+    runtime = coder()
+    Scripts(runtime.records).add("gaps", "[1.5, float('nan')]")
+    assert runtime.session().call_sync("script.gaps", {}).output == [1.5, None]
+
+
 @pytest.mark.parametrize(
     ("given", "cause"),
     [

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import cache, partial
 from pathlib import Path
@@ -25,6 +25,8 @@ from stead_sdk import Confinement, SteadError, ToolContext, ToolError
 from stead_sdk.data import Data, Json
 
 _GUESTS = Path(__file__).with_name("guests")
+_FONTS = Path("/etc/fonts")
+"""Without it, every chart comes with an error and none of the system's fonts."""
 _OLDEST_NODE = 20
 _START_SECONDS = 60
 # Node.js does not start if OpenSSL's settings are somewhere that it may not read.
@@ -47,7 +49,7 @@ class Outcome:
     kind: str = ""
     """The class or the code of the error."""
     made: tuple[str, ...] = ()
-    """Names in the scratch folder that the run wrote."""
+    """Names in the scratch folder that the run wrote and did not save."""
     died: bool = False
 
 
@@ -57,11 +59,12 @@ class Interpreter:
 
     _peer: Peer
     _language: Language
-    scratch: Scratch
+    _scratch: Scratch
     _sets: Sets
     _limits: Limits
     _held: ExitStack
     _libraries: Path | None = None
+    _saved: set[str] = attrs.Factory(set)
     runs: int = 0
     private: bool = False
     """It has had private data, which any of its variables may hold."""
@@ -117,9 +120,15 @@ class Interpreter:
         except BaseException:
             await self.aclose()
             raise
-        after = await anyio.to_thread.run_sync(self.scratch.listing)
-        made = tuple(name for name, time in after.items() if before.get(name) != time)
+        after = await anyio.to_thread.run_sync(self._scratch.listing)
+        made = tuple(n for n in after.keys() - self._saved if before.get(n) != after[n])
         return Outcome(self._printed(), reply.value, reply.error, reply.kind, made)
+
+    def hand_over(self, name: str, write: Callable[[bytes], str]) -> str:
+        """Have a file of the scratch folder written elsewhere."""
+        said = write(self._scratch.get(name))
+        self._saved.add(Path(name).parts[0])
+        return said
 
     def check(self, source: str, language: Language) -> Outcome:
         """Have Node.js parse some code without running it."""
@@ -151,8 +160,9 @@ class Interpreter:
             flag = " --npm" * (self._language != "python")
             message = "The profile's packages are not on this machine, as after a restore."
             raise ToolError(f"{message} The user must run: stead deps install{flag}")
-        self.scratch.put(files)
-        return self.scratch.listing()
+        self._saved.clear()
+        self._scratch.put(files)
+        return self._scratch.listing()
 
     def _printed(self) -> str:
         text, dropped = self._peer.take_output()
@@ -178,7 +188,7 @@ def _folder_of(peer: Peer) -> Path:
 
 
 def _python() -> tuple[list[str], list[Path]]:
-    return [*python_command(), str(_GUESTS / "kernel.py")], []
+    return [*python_command(), str(_GUESTS / "kernel.py")], [_FONTS] * _FONTS.is_dir()
 
 
 def _node(workspace: Path | None) -> tuple[list[str], list[Path]]:

@@ -81,7 +81,7 @@ class Runs:
         if not (running := self._running.get(context.session_id)):
             message = "Only code can call this, for a file in its own scratch folder."
             raise ToolError(message, code="no_code_running")
-        return write_file(context, path, running[-1].scratch.get(name))
+        return running[-1].hand_over(name, partial(write_file, context, path))
 
     def close(self) -> None:
         """Kill the kernels."""

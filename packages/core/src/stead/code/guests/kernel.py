@@ -86,7 +86,9 @@ class Tools:
             raise TypeError("A tool's name is text. dir(tools) lists them.")
         return Tools(self.__channel, f"{self.__name}.{name}" if self.__name else name)
 
-    def __getattr__(self, name: str) -> "Tools":
+    def __getattr__(self, name: str) -> Any:
+        if name == "__all__":
+            return [each for each in dir(self) if each.isidentifier()]
         if name.startswith("_"):
             raise AttributeError(name)
         return self[name]
@@ -132,7 +134,9 @@ def outcome(run: dict[str, Any], namespace: dict[str, Any]) -> dict[str, Any]:
     try:
         value = cells.execute(source, name, namespace)
         if run["json"]:
-            return {"value": json.loads(encode(value))}
+            # NaN is how pandas spells a missing value. JavaScript makes it null too.
+            text = json.dumps(value, default=_plain)
+            return {"value": json.loads(encode(json.loads(text, parse_constant=lambda _: None)))}
         if value is None:
             return {}
         shown = value if isinstance(value, str) and value else repr(value)

@@ -149,6 +149,8 @@ function offerTools(source) {
   const folder = path.join(process.env.TMPDIR, "node_modules", "tools");
   const lists = [...source.matchAll(/\{([^{}]*)\}\s*from\s*['"]tools['"]/g)];
   const names = new Set(lists.flatMap(([, list]) => list.split(",").map((each) => each.match(/\w+/)?.[0])));
+  const [, whole] = source.match(/\*\s*as\s+(\w+)\s+from\s*['"]tools['"]/) ?? [];
+  for (const [, name] of whole ? source.matchAll(RegExp(`\\b${whole}\\.(\\w+)`, "g")) : []) names.add(name);
   const each = [...names].filter((name) => name && name !== "tools" && name !== "default");
   const files = {
     "package.json": '{"exports": {"import": "./index.mjs", "require": "./index.cjs"}}',
