@@ -16,6 +16,7 @@ from stead.sessions import batches, facts
 from stead.sessions.snapshot import Snapshot
 from stead.sessions.state import SessionState, TurnState
 from stead.sessions.transcript import estimate_text
+from stead.sessions.undone import note_undone
 from stead.sessions.withdrawing import withdraw
 
 INTERRUPTED = "model_interrupted"
@@ -186,7 +187,7 @@ def _active_turn(state: SessionState, turn: TurnState, fact: Fact, stamp: Stamp)
             if fact.set_aside:
                 state.transcript.set_aside_unanswered()
             turn.after = state.transcript.mark()
-            batches.note_undone(state, turn)
+            note_undone(state, turn)
         case _:
             raise _illegal(fact)
 

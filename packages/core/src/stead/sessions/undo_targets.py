@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from stead.gate.actions import ActionState
 from stead.limits import check_name
 from stead.runtime.services import Services
-from stead.sessions.batches import UNDO_CALL, UNDO_FILES
 from stead.sessions.state import SessionState
 from stead.sessions.undo_tools import find_tool
+from stead.sessions.undone import UNDO_CALL, UNDO_FILES
 from stead_sdk import NotFound
 
 _Attempts = dict[str, list[ActionState]]

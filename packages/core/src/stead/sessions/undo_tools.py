@@ -10,9 +10,9 @@ from stead.gate.calling import Raised, call_hook
 from stead.gate.declarations import declare_listed, find_change
 from stead.gate.outcomes import whole_result
 from stead.runtime.services import Services
-from stead.sessions.batches import UNDO_CALL, UNDO_FILES
 from stead.sessions.snapshot import find_updated
 from stead.sessions.state import SessionState
+from stead.sessions.undone import UNDO_CALL, UNDO_FILES
 from stead_sdk import Footprint, Tool, ToolContext, ToolError, tool
 from stead_sdk.data import Json
 

@@ -10,7 +10,6 @@ from stead.gate.calling import enclosing
 from stead.ids import new_id
 from stead.models.messages import USER, Call
 from stead.runtime.services import Services
-from stead.sessions.batches import UNDO_CALL, UNDO_FILES
 from stead.sessions.budget import Allowance
 from stead.sessions.facts import TurnAccepted, Undoing
 from stead.sessions.intake import fingerprint
@@ -19,6 +18,7 @@ from stead.sessions.requests import check_request_id, find_repeat
 from stead.sessions.reversals import CallUndo, FileUndo, NotUndone, Undone, UndoPlan
 from stead.sessions.state import SessionState, TurnState
 from stead.sessions.undo_targets import choose, find_action, steps_for, was_reversed
+from stead.sessions.undone import UNDO_CALL, UNDO_FILES
 from stead.sessions.views import Turn
 from stead_sdk import Conflict, InvalidInput, NotFound
 from stead_sdk.data import Json
