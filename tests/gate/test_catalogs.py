@@ -188,3 +188,13 @@ def test_a_misspelt_name_of_a_listed_tool_is_answered_with_the_real_one(boot, na
     runtime = boot([call(name), "Done."], plugins=[Shelf([tool(lambda: 0, name="git.log")])])
     runtime.session().run_sync("Go")
     assert results(runtime)[0].text.endswith("Use call_tool with git.log.")
+
+
+def test_of_two_tools_with_one_name_the_one_that_is_described_is_called(boot):
+    first, second = (
+        Shelf([tool(lambda who=who: who, name="own.t", description=who)]) for who in "ab"
+    )
+    second.name = "own"
+    session = boot(plugins=[first, second]).session()
+    described = session.call_sync("describe_tool", {"name": "own.t"}).output["description"]
+    assert described == session.call_sync("own.t").output == "b"

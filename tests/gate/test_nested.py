@@ -6,6 +6,7 @@ import sys
 import threading
 from datetime import timedelta
 
+import anyio
 import pytest
 
 from stead import Budget, Config, Footprint, Plugin, ToolContext, tool
@@ -456,3 +457,25 @@ def test_the_review_of_a_deferred_tools_own_call_reaches_the_model(boot):
     runtime.inbox.resolve(item.id, "happened", revision=item.revision)
     session.run_sync("And?")
     assert "found that it happened" in repr(runtime.model_for().requests[-1].messages)
+
+
+@pytest.mark.anyio
+async def test_the_deadline_of_a_read_stands_still_while_it_asks(boot):
+    deadlines, held = [], asyncio.Event()
+
+    @tool(effect="read")
+    async def form(context: ToolContext):
+        asking = asyncio.create_task(context.ask([Question(text="Name?")]))
+        await held.wait()
+        deadlines.append(anyio.current_effective_deadline())
+        await asking
+        deadlines.append(anyio.current_effective_deadline())
+
+    runtime = boot([call(form), "Done."], tools=[form], budget=Budget(seconds=100))
+    session = runtime.session()
+    (item,) = (await session.run("Go")).pending
+    held.set()
+    await asyncio.sleep(0)
+    runtime.inbox.answer(item.id, ["Sam"], revision=item.revision)
+    await session.resume()
+    assert deadlines[0] == float("inf") > deadlines[1]

@@ -24,7 +24,10 @@ SECONDS = 120
 
 @attrs.define
 class Catalogs:
-    """A catalogue that fails is left out. Of two tools with one name, the first plugin's counts."""
+    """A catalogue that fails is left out.
+
+    Of two tools with one name, that of the plugin whose name it bears counts, or else the first.
+    """
 
     _hosts: Callable[[Snapshot], Sequence[InProcessHost]]
     _redactor: Redactor
@@ -33,17 +36,19 @@ class Catalogs:
     async def listed(self, snapshot: Snapshot, name: str | None) -> Listing:
         """Ask each catalogue, until one has the tool that is named."""
         found: dict[str, Tool[..., Any]] = {}
+        own: dict[str, Tool[..., Any]] = {}
         for host, catalog in self._of(snapshot, name):
             try:
                 with anyio.fail_after(SECONDS):
                     given = await anyio.to_thread.run_sync(catalog, abandon_on_cancel=True)
                     tools = await given if inspect.isawaitable(given) else given
-                found = {**self._note(catalog, tools), **found}
+                for key, each in self._note(catalog, tools).items():
+                    (own if key.partition(".")[0] == host.name else found).setdefault(key, each)
             except Exception as error:  # noqa: BLE001 (a plugin's fault is not the turn's)
                 self._log(host, error)
-            if name in found:
+            if name in found or name in own:
                 break
-        return found
+        return found | own
 
     def at_hand(self, name: str, snapshot: Snapshot) -> Tool[..., Any] | None:
         """Find a listed tool or a command without a loop. An async catalogue is as last seen."""

@@ -5,6 +5,7 @@ they leave open, `decide` settles once the parent has ended.
 """
 
 import asyncio
+import math
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import timedelta
 from typing import Any
@@ -48,6 +49,21 @@ Commit = Callable[[Sequence[Fact], Callable[[], Awaitable[None]]], Awaitable[Non
 
 
 @attrs.define
+class _Deadline:
+    """That at which the budget cuts reads off. It stands still while they wait for a person."""
+
+    _scope: anyio.CancelScope
+    _left: float | None = None
+
+    def suspend(self, held: bool) -> None:
+        if held and self._left is None:
+            self._left, self._scope.deadline = self._scope.deadline - anyio.current_time(), math.inf
+        elif not held and self._left is not None:
+            self._scope.deadline = anyio.current_time() + self._left
+            self._left = None
+
+
+@attrs.define
 class Nesting:
     """Serves the running tools of one session."""
 
@@ -59,10 +75,13 @@ class Nesting:
     _on_hold: Callable[[], bool]
     """Says whether the tools now run on with no caller."""
     _writing: asyncio.Lock = attrs.field(factory=asyncio.Lock, init=False)
+    _deadline: "_Deadline | None" = attrs.field(default=None, init=False)
     _nests: "WeakSet[Nest]" = attrs.field(factory=WeakSet, init=False)
 
     def nest(self, parent: str, scope: anyio.CancelScope) -> Nest:
         """Make the link of an action that is about to run."""
+        if scope.deadline < math.inf:
+            self._deadline = _Deadline(scope)
         self._nests.add(nest := Nest(self, parent, scope))
         return nest
 
@@ -130,6 +149,8 @@ class Nesting:
         while True:
             async with self._writing:
                 await self._commit(facts, lambda: self._stage(request.action, errand))
+            if self._deadline and (turn := self._journal.state.active):
+                self._deadline.suspend(turn.held)
             child, facts = self._action(request.action), ()
             if child.phase == "running":
                 ended = await self._performer.run(

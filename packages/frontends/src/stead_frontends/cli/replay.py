@@ -114,6 +114,8 @@ def _result(turn: Turn, grounds: Grounds, width: int | None) -> Iterator[Text]:
         yield line(
             f"{action.id} ", (brief(action.tool), "bold"), " ", cards.status(action.status), undone
         )
+        if action.parent is not None:
+            yield from cards.prose(f"Called by {action.parent}", width)
         if action.rule is not None:
             yield from cards.prose(f"Allowed by {grounds.name(action.rule, action.file)}", width)
     yield Text()

@@ -85,8 +85,8 @@ class Attendant:
             return False
         if held:
             self._list(held)
-            here = " Enter asks again here." * screen.interactive
-            screen.note(f"Waiting for the decision, from any terminal.{here} Ctrl-C cancels.")
+            here = "Enter asks again, " * screen.interactive
+            screen.note(f"Waiting for a decision from any terminal. {here}Ctrl-C cancels.")
         try:
             while held and all(inbox.get(each.id).status == "pending" for each in held):
                 time.sleep(POLL)
