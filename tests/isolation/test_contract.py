@@ -3,6 +3,7 @@
 import asyncio
 import json
 
+from stead.isolation.providers import Providers
 from stead.testing import ScriptedModel
 
 
@@ -83,7 +84,14 @@ def test_providers_and_observers_are_reached(lodge, home):
     assert next(home.glob("*/plugin-data/whole/closed")).read_text().endswith("other last")
 
 
-def test_it_withdraws_its_own_passages_and_nobody_elses_words(lodge):
+def test_it_withdraws_its_own_passages_and_nobody_elses_words(lodge, monkeypatch):
+    loops, asking = set(), Providers.withdrawn
+
+    def withdrawn(*given):
+        loops.add(asyncio._get_running_loop())
+        return asking(*given)
+
+    monkeypatch.setattr(Providers, "withdrawn", withdrawn)
     model = ScriptedModel(["One.", "Two."])
     guest = lodge("whole", script=model)
     guest.runtime.session("main").run_sync("My cat is called Tom.")
@@ -92,3 +100,14 @@ def test_it_withdraws_its_own_passages_and_nobody_elses_words(lodge):
     first = model.requests[1].messages[0].text
     assert "My cat is called Tom." in first
     assert "On My cat" not in first
+    assert loops == {None}  # It may take seconds, which no other session must feel.
+
+
+def test_an_undo_runs_no_new_code_until_the_session_is_reloaded(lodge):
+    old = lodge("whole")
+    old.call("whole.keep", name="a")
+    old.runtime.close()
+    session = lodge("whole", changes={"digest": "two"}).runtime.session("main")
+    assert session.undo_plan().calls == ()
+    session.reload()
+    assert [each.tool for each in session.undo_plan().calls] == ["whole.keep"]

@@ -132,7 +132,7 @@ class Providers:
         return passages
 
     def withdrawn(self, about: Json) -> list[Withdrawal]:
-        """This is asked on the loop, so a late answer counts before the next call to a model."""
+        """Every call to a model waits for this, so a late answer counts before the next one."""
         if not self._processes.may_run():
             return []
         session, prefix = about["session_id"], f"{self._name}/"
