@@ -3,7 +3,7 @@
 import pytest
 from pydantic import ValidationError
 
-from stead_sdk import ModelCall, ModelReply, Plugin, Polled, Response, SearchHit, Skill
+from stead_sdk import Footprint, ModelCall, ModelReply, Plugin, Polled, Response, SearchHit, Skill
 from support.kit import raises
 
 
@@ -19,6 +19,7 @@ def test_an_async_setup_or_close_is_refused_since_it_would_never_run(method):
 @pytest.mark.parametrize(
     ("kind", "fields", "slip"),
     [
+        (Footprint, {}, "write"),
         (ModelReply, {}, "tool_calls"),
         (ModelCall, {"name": "add"}, "args"),
         (Polled, {"cursor": "7"}, "events"),

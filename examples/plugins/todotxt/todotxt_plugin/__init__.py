@@ -31,13 +31,13 @@ class TodoTxtPlugin(Plugin):
 
         # A footprint lets the user's policy match these files, and label what is in them.
         def reads() -> Footprint:
-            return Footprint(reads=(str(self._todo),))
+            return Footprint(reads=[str(self._todo)])
 
         def writes() -> Footprint:
-            return Footprint(reads=(str(self._todo),), writes=(str(self._todo),))
+            return Footprint(reads=[str(self._todo)], writes=[str(self._todo)])
 
         def moves() -> Footprint:
-            both = str(self._todo), str(self._done)
+            both = [str(self._todo), str(self._done)]
             return Footprint(reads=both, writes=both)
 
         host.add_tool(tool(self.list_tasks, effect="read", footprint=reads))
@@ -124,11 +124,11 @@ class TodoTxtPlugin(Plugin):
         tasks.sort(key=lambda each: each.due or date.min, reverse=True)
         due = {hashlib.sha256(t.line.encode()).hexdigest()[:12]: t for t in tasks[:MAX_DUE]}
         told = set((cursor or "").split())
-        news = tuple(
+        news = [
             Happening(id=key, data={"task": task.line, "due": str(task.due)})
             for key, task in due.items()
             if key not in told
-        )
+        ]
         return Polled(happenings=news, cursor=" ".join(due))
 
     def _sheet(self, path: Path) -> Sheet:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
-from stead_sdk.data import Data, Json
+from stead_sdk.data import Data, Json, Many
 
 
 class _Exact(Data):
@@ -27,7 +27,7 @@ class ModelMessage(_Exact):
 
     role: Literal["user", "assistant", "tool"]
     text: str = ""
-    calls: tuple[ModelCall, ...] = ()
+    calls: Many[ModelCall] = ()
     call_id: str | None = None
     """The call that a `tool` message answers."""
 
@@ -38,8 +38,8 @@ class ModelRequest(_Exact):
     model: str
     """What follows the provider's name."""
     system: str
-    messages: tuple[ModelMessage, ...]
-    tools: tuple[Json, ...] = ()
+    messages: Many[ModelMessage]
+    tools: Many[Json] = ()
     """Each has a `name`, a `description` and its `parameters`."""
 
 
@@ -47,7 +47,7 @@ class ModelReply(_Exact):
     """A whole answer."""
 
     text: str = ""
-    calls: tuple[ModelCall, ...] = ()
+    calls: Many[ModelCall] = ()
     input_tokens: int | None = Field(default=None, ge=0)
     output_tokens: int | None = Field(default=None, ge=0)
 
@@ -71,7 +71,7 @@ class Happening(_Exact):
 class Polled(_Exact):
     """What has happened since a cursor."""
 
-    happenings: tuple[Happening, ...] = Field(default=(), max_length=1000)
+    happenings: Many[Happening] = Field(default=(), max_length=1000)
     cursor: str | None = Field(default=None, max_length=10_000)
     """Handed back at the next look."""
 
