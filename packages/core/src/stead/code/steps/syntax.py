@@ -68,7 +68,8 @@ def _check_in_node(
 
 
 def _check_command(step: Step, workspace: Path | None, faults: Faults) -> None:
-    if sys.platform == "win32" or (bash := find_program("bash", outside=workspace)) is None:
+    bash = None if sys.platform == "win32" else find_program("bash", outside=workspace)
+    if bash is None:
         return
     # The command may turn extended patterns on, which parsing alone does not notice.
     words, command = [bash, "-n", "-O", "extglob"], step.subject.encode(errors="replace")
