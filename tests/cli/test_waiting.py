@@ -32,3 +32,31 @@ def test_what_was_left_for_later_can_be_decided_at_the_same_terminal(terminal, f
         child.expect_exact(shown)
         child.sendline(typed)
     assert (child.end(), fake.last["messages"][-1]["content"]) == (0, "42")
+
+
+COMMANDS = """
+from stead import Plugin, Runtime, ToolContext, tool
+
+def mail(context: ToolContext):
+    return context.call_sync("send")
+
+class Post(Plugin):
+    name = "post"
+
+    def setup(self, host):
+        host.add_tool(tool(lambda: "**sent**", name="send", effect="irreversible"))
+        host.add_command(tool(mail, composite=True))
+
+runtime = Runtime(plugins=[Post()])
+"""
+
+
+def test_a_plugins_command_stays_too_and_its_result_is_not_markdown(terminal, work, library):
+    (work / "post.py").write_text(COMMANDS)
+    child = terminal("--app=post:runtime", "plugins", "run", "mail")
+    child.expect_exact("Run it?")
+    child.sendline("")
+    child.expect_exact("Waiting for a decision")
+    approve_all(library)
+    assert child.end() == 0
+    assert any(each.endswith("**sent**") and "└" not in each for each in child.before.splitlines())

@@ -65,10 +65,13 @@ class Loops:
                 self._portal.last_words = resources.stop
         return self._open[loop][0]
 
+    def holders(self, stream: str) -> list[asyncio.AbstractEventLoop]:
+        """The loop, if any, on which a tool of a session has been left running."""
+        return [loop for loop, (each, _) in self._open.copy().items() if stream in each.holding]
+
     def is_stalled(self, stream: str) -> bool:
         """Whether a tool of a session is kept alive by a loop that cannot move while we wait."""
-        holders = (loop for loop, (each, _) in self._open.copy().items() if stream in each.holding)
-        return any(loop is blocked.get() or not loop.is_running() for loop in holders)
+        return any(loop is blocked.get() or not loop.is_running() for loop in self.holders(stream))
 
     async def close_current(self) -> None:
         """Cancel the running loop's turns, let them record their end, and close its resources."""

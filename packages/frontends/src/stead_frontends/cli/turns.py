@@ -136,7 +136,10 @@ class Attendant:
         # Updates do not say whose they are, so the text of several turns would run together.
         streamed = len(unfinished) + (prompt is not None) <= 1
         view = self._view = (LiveView if self._screen.live else View)(self._screen, self._view)
-        view.catch_up([action for each in before for action in each.actions])
+        actions = [action for each in before for action in each.actions]
+        if not view.holding and self._session._services.loops.holders(self._session.id):
+            view.adopt(actions)
+        view.catch_up(actions)
         turn = None
         try:
             updates = cast("Generator[Update]", self._session.stream_sync(prompt, **request))
@@ -188,7 +191,9 @@ class Attendant:
 
     def _conclude(self, turn: Turn, *, answered: bool, aside: bool = False) -> None:
         screen = self._screen
-        if turn.text and screen.live and not answered and turn.kind != "deferred":
+        if turn.text and screen.live and turn.kind == "call":
+            screen.tell(line(turn.text))  # It is data, which Markdown would alter.
+        elif turn.text and screen.live and not answered and turn.kind != "deferred":
             screen.tell(*Prose(screen.out).render(turn.text))
         elif turn.text and not screen.live:
             if aside:
@@ -200,7 +205,8 @@ class Attendant:
 
             screen.tell(*cited(screen, self._runtime, self._session.owner, turn.text))
         if turn.error is not None and turn.status == "failed":
-            screen.complain(turn.error.code, turn.error.message, turn.error.next_step)
+            message = turn.error.message.removeprefix("Error: ")
+            screen.complain(turn.error.code, message, turn.error.next_step)
             if turn.error.code == "model_key_missing":
                 screen.tell(*outcomes.where_keys_go(screen, self._runtime.profile))
         screen.tell(*outcomes.footer(screen, turn))

@@ -62,6 +62,12 @@ class View:
         """Whether a tool that began in this process is still running."""
         return bool(self._running)
 
+    def adopt(self, actions: Sequence[Action]) -> None:
+        """Show the tools that this process started with no view, as a plugin's command is."""
+        for action in actions:
+            if action.status == "running":
+                self._action(action, finished=False)
+
     def catch_up(self, actions: Sequence[Action]) -> None:
         """Show what a tool did between a decision and now, when no view was listening."""
         inside, missed = {*self._running}, []
