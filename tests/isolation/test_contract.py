@@ -79,7 +79,7 @@ def test_providers_and_observers_are_reached(lodge, home):
     assert guest.call("whole.post.send", "last", to="Sam", text="Hi").text == "Hi to Sam"
     host = runtime._services.plugins.hosts[-1]
     assert [hit.title for hit in asyncio.run(host.searches["shelf"]("cats", 2))] == ["cats"] * 2
-    assert [skill.name for skill in host.skills] == ["greeting"]
+    assert [*host.skills] == ["greeting"]
     runtime.close()
     assert next(home.glob("*/plugin-data/whole/closed")).read_text().endswith("other last")
 

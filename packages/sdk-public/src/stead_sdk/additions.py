@@ -1,15 +1,14 @@
-"""The half of a `Host` that takes what a plugin adds, wherever the plugin runs without Stead."""
+"""The half of a `Host` that takes what a plugin adds, wherever the plugin runs."""
 
 import inspect
 import re
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import attrs
 from pydantic import ValidationError
 from pydantic_core import from_json, to_json
 
 from stead_sdk.data import Json, explain
-from stead_sdk.description import Description, Hook
 from stead_sdk.errors import InvalidInput
 from stead_sdk.plugin import (
     Catalog,
@@ -24,6 +23,10 @@ from stead_sdk.skills import Skill
 from stead_sdk.tools import Tool
 from stead_sdk.tools import tool as make_tool
 
+if TYPE_CHECKING:
+    from stead_sdk.description import Description
+
+NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 AWAITED: tuple[Topic, ...] = ("compacting", "session_closed")
 """The topics whose observers may be async, and are waited for."""
 
@@ -100,8 +103,10 @@ class Additions:
             )
         self.observers.append((topic, observer))
 
-    def describe(self) -> Description:
+    def describe(self) -> "Description":
         """Say what has been added. Names are sorted, since a set's order differs in each run."""
+        from stead_sdk.description import Description
+
         fields = {
             "tools": [specify(self.tools[name]) for name in sorted(self.tools)],
             "commands": [specify(self.commands[name]) for name in sorted(self.commands)],
@@ -139,6 +144,8 @@ def as_tool(given: Any) -> Tool[..., Any]:
 
 def specify(tool: Tool[..., Any]) -> Json:
     """Give the fields of a tool's `ToolSpec`."""
+    from stead_sdk.description import Hook
+
     plain = ("name", "description", "effect", "idempotent", "outbound", "version", "defer")
     return {name: getattr(tool, name) for name in (*plain, "composite")} | {
         "parameters": from_json(to_json(tool.signature.schema, inf_nan_mode="null")),
@@ -149,7 +156,7 @@ def specify(tool: Tool[..., Any]) -> Json:
 
 def named(name: object) -> str:
     """Accept the name of a plugin, or of something that it provides."""
-    if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name)):
+    if not (isinstance(name, str) and NAME.fullmatch(name)):
         raise invalid(f"{name!r:.80} is not a name of up to 64 letters, digits, - and _.")
     return name
 

@@ -4,9 +4,9 @@ import hashlib
 from importlib import metadata
 
 from stead.installing.entries import Entry, Package
-from stead.plugins.hosting import NAME, invalid
 from stead.runtime.backstage import Backstage, Lodging, Resident
 from stead_sdk import Conflict, Host, NotFound, Plugin, SteadError
+from stead_sdk.additions import NAME, invalid
 from stead_sdk.project import GROUP
 
 

@@ -12,8 +12,8 @@ from stead.installing.proposals import Approver, Proposal
 from stead.installing.reports import PluginInfo, offered, report
 from stead.installing.shelf import Shelf
 from stead.limits import check_arguments, check_list
-from stead.plugins.hosting import NAME
 from stead_sdk import Conflict, InvalidInput, NotFound
+from stead_sdk.additions import NAME
 
 if TYPE_CHECKING:
     from stead.runtime.runtime import Runtime

@@ -15,7 +15,6 @@ import attrs
 from stead.custody.places import sync_tree
 from stead.ids import new_id
 from stead.installing.entries import Entry, read_entry, write_entry
-from stead.plugins.hosting import NAME
 from stead.plugins.installed import FOLDER
 from stead.runtime.services import Services
 from stead.sandbox.launcher.removal import remove_tree
@@ -24,6 +23,7 @@ from stead.store.faults import naming_faults
 from stead.store.locks import FileLock
 from stead.store.waiting import holding
 from stead_sdk import Conflict, SteadError
+from stead_sdk.additions import NAME
 
 PATIENCE = 60.0
 _TOUCHES = "touches"

@@ -7,8 +7,8 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import to_json
 
-from stead.plugins.hosting import invalid
 from stead_sdk import Skill
+from stead_sdk.additions import invalid
 from stead_sdk.data import explain
 from stead_sdk.description import Description, ToolSpec
 from stead_sdk.manifest import Manifest

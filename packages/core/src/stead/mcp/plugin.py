@@ -54,7 +54,7 @@ class MCP(Resident):
 
     def _move_in(self, backstage: Backstage) -> Lodging:
         if self._catalogue is not None:
-            from stead.plugins.hosting import invalid
+            from stead_sdk.additions import invalid
 
             raise invalid("This MCP plugin is in use by another runtime. Make one for each.")
         self._services = backstage.services

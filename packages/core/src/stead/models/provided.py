@@ -11,8 +11,8 @@ from stead.models import registry
 from stead.models.base import Model, ModelError, Reply, Request
 from stead.models.messages import MODEL, Call, Message, Result, Text, Usage, parse_call
 from stead.plugins.asking import ask, checked
-from stead.plugins.hosting import invalid
 from stead_sdk import ModelCall, ModelMessage, ModelReply, ModelRequest, SteadError
+from stead_sdk.additions import invalid
 from stead_sdk.providers import ModelProvider
 
 if TYPE_CHECKING:

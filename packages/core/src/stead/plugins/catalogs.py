@@ -10,9 +10,10 @@ import attrs
 
 from stead.gate.toolbox import Listing
 from stead.ledger.redaction import Redactor
-from stead.plugins.hosting import InProcessHost, as_tool
+from stead.plugins.hosting import InProcessHost
 from stead.sessions.snapshot import Snapshot
 from stead_sdk import Tool
+from stead_sdk.additions import as_tool
 from stead_sdk.plugin import Catalog
 
 log = logging.getLogger("stead")
@@ -68,7 +69,7 @@ class Catalogs:
     def commands(self, snapshot: Snapshot) -> Listing:
         """The tools that only the user may call."""
         hosts = reversed(self._hosts(snapshot))
-        return {each.name: each for host in hosts for each in host.commands}
+        return {name: each for host in hosts for name, each in host.commands.items()}
 
     def _of(self, snapshot: Snapshot, name: str | None) -> list[tuple[InProcessHost, Catalog]]:
         """A plugin whose name a tool bears is asked first, so that no other need be woken."""

@@ -44,7 +44,7 @@ class Extensions:
         return [
             Command(plugin=host.name, **declare(each, redactor).model_dump(include=fields))
             for host in self._services.plugins.hosts
-            for each in host.commands
+            for each in host.commands.values()
         ]
 
     def models(self) -> list[str]:

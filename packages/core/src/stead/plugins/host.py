@@ -19,7 +19,7 @@ from stead.limits import MAX_TEXT, check_list
 from stead.models import registry
 from stead.models.messages import Origin, Text
 from stead.plugins.catalogs import Catalogs
-from stead.plugins.hosting import NAME, Grounds, InProcessHost, as_tool, invalid
+from stead.plugins.hosting import Grounds, InProcessHost
 from stead.plugins.pager import read_result
 from stead.runtime.backstage import Backstage, Resident
 from stead.sessions.snapshot import Snapshot
@@ -27,6 +27,7 @@ from stead.sessions.state import SessionState, TurnState
 from stead.sessions.withdrawing import held
 from stead.store.protocol import Store
 from stead_sdk import Confinement, Passage, Plugin, Tool, Withdrawal, tool
+from stead_sdk.additions import NAME, as_tool, invalid
 from stead_sdk.data import Json
 from stead_sdk.effects import DataClass
 from stead_sdk.plugin import (
@@ -65,9 +66,9 @@ class Plugins:
         with_workspace: bool,
     ) -> None:
         """Set up the program's own tools and its plugins, and check that no two tools clash."""
-        self._hosts.append(
-            InProcessHost("", self._grounds, [*map(as_tool, check_list(tools, "tools"))])
-        )
+        self._hosts.append(own := InProcessHost(name="", grounds=self._grounds))
+        for each in check_list(tools, "tools"):
+            own.add_tool(as_tool(each))
         for plugin in check_list(plugins, "plugins"):
             self._hosts.append(self._set_up(plugin, backstage))
         taken = {PAGER}
@@ -83,7 +84,7 @@ class Plugins:
     def tools(self, workspace: str | None) -> dict[str, Tool[..., Any]]:
         """The tools for a session. One that remembers a workspace gets its tools in any runtime."""
         hosts = self._active(workspace is not None)
-        tools = {t.name: t for host in hosts for t in (*host.tools, *host.lodging.tools)}
+        tools = {t.name: t for host in hosts for t in (*host.tools.values(), *host.lodging.tools)}
         tools |= {each.name: each for each in self._finder}
         return {**tools, PAGER: self._pager} if tools else {}
 
@@ -197,7 +198,7 @@ class Plugins:
         A provider that fails is left out. So is one that had private data, if there is a `refusal`.
         """
         providers = [
-            (host, each) for host in self.known_to(state.snapshot) for each in host.providers
+            (host, each) for host in self.known_to(state.snapshot) for each in host.contexts
         ]
         if not providers or state.snapshot.backstage:
             return (), False
@@ -268,7 +269,7 @@ class Plugins:
             from stead.plugins.finder import finder_tools
 
             finder = finder_tools()
-        names = [each.name for each in (*host.tools, *host.lodging.tools, *host.commands, *finder)]
+        names = [*host.tools, *host.commands, *(t.name for t in (*host.lodging.tools, *finder))]
         for name, count in Counter(names).items():
             if count > 1 or name in taken:
                 raise invalid(f"Two tools are named {name}. Give one another name=.")
@@ -294,7 +295,7 @@ class Plugins:
             raise invalid(f"{kind} needs a `name` of up to 64 letters, digits, - and _.")
         if any(host.name == name for host in self._hosts):
             raise invalid(f"Two plugins are named {name}.")
-        host = InProcessHost(name, self._grounds)
+        host = InProcessHost(name=name, grounds=self._grounds)
         if backstage and isinstance(plugin, Resident):
             host.lodging = plugin._move_in(backstage)
         plugin.setup(host)

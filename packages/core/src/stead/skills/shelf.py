@@ -151,7 +151,7 @@ class Shelf:
 
     def _in_plugins(self, hosts: Hosts) -> Iterator[Found]:
         for host in self._services.plugins.hosts if hosts is None else hosts:
-            for skill in host.skills:
+            for skill in host.skills.values():
                 pinned = host.lodging.digest is not None
                 yield attrs.evolve(_handed(skill), plugin=host.name, pinned=pinned)
 

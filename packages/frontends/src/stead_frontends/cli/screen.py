@@ -71,7 +71,9 @@ class Screen:
 
     def complain(self, code: str, message: str, next_step: str) -> None:
         """Print an error for a person."""
-        self.err.print(line(("Error: ", "bold red"), message, (f" [{code}]", "dim")))
+        self.err.print(
+            line(("Error: ", "bold red"), message.removeprefix("Error: "), (f" [{code}]", "dim"))
+        )
         self.err.print(line(next_step))
 
     def command(self, *words: str, name: str | None = None) -> str:

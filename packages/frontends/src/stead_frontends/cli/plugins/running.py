@@ -30,7 +30,9 @@ def run(
             if turn.status in ENDED and not turn.pending:  # A repeat may not be the latest turn.
                 attendant._conclude(turn, answered=False)
             else:
-                turn = attendant.attend()
+                own = turn.id
+                attendant.attend()  # It may stop at an earlier turn, which is not this command's.
+                turn = next(each for each in session.turns() if each.id == own)
     screen.result(turn)
     return exit_code(turn)
 
