@@ -7,9 +7,9 @@ import anyio
 
 from stead.browser.driver import Driver
 from stead.browser.entries import Entries, Ref, Text
-from stead.workspace import disk
-from stead.workspace.paths import admit, writes_path
-from stead_sdk import Tool, ToolContext, ToolError, tool
+from stead.workspace.paths import writes_path
+from stead.workspace.writing import write_bytes
+from stead_sdk import Tool, ToolContext, tool
 
 # Nothing that copies or pastes: all sessions would share one clipboard.
 Key = Literal[
@@ -91,21 +91,9 @@ def saving(driver: Driver) -> list[Tool[..., Any]]:
     async def save_download(ctx: ToolContext, ref: Ref, path: str) -> str:
         """Save a file that the browser downloaded at a path in the workspace, replacing any."""
         file = await driver.do(ctx, "looking.get_download", ref)
-        return await anyio.to_thread.run_sync(_write, ctx, path, file.content)
+        return await anyio.to_thread.run_sync(write_bytes, ctx, path, file.content)
 
     return [save_download]
-
-
-def _write(ctx: ToolContext, path: str, content: bytes) -> str:
-    workspace, place = admit(ctx, path)
-    if path.endswith(("/", "\\")):
-        raise ToolError(f"{path!r} names a folder. Name a file.", code="invalid_path")
-    try:
-        before = disk.writable_status(workspace, place)
-    except OSError as error:
-        raise disk.refusal("write", path, error) from error
-    disk.replace(workspace, place, content, before)
-    return f"{'Created' if before is None else 'Replaced'} {path} ({len(content):,} bytes)."
 
 
 def _judge(driver: Driver, verb: str) -> Callable[..., Any]:

@@ -39,16 +39,3 @@ def read_files(context: ToolContext, files: Sequence[str]) -> dict[Path, bytes]:
         if sum(map(len, found.values())) > MAX_COPIED:
             raise ToolError(f"The files hold more than {MAX_COPIED:,} bytes.", code="too_large")
     return found
-
-
-def write_file(context: ToolContext, path: str, content: bytes) -> str:
-    """Put some bytes in the workspace."""
-    workspace, place = admit(context, path)
-    if path.endswith(("/", "\\")):
-        raise ToolError(f"{path!r} names a folder. Name a file.", code="invalid_path")
-    try:
-        before = disk.writable_status(workspace, place)
-    except OSError as error:
-        raise disk.refusal("write", path, error) from error
-    disk.replace(workspace, place, content, before)
-    return f"{'Created' if before is None else 'Replaced'} {path} ({len(content):,} bytes)."

@@ -7,7 +7,7 @@ from typing import Any
 
 import anyio
 
-from stead.code.copying import read_files, write_file
+from stead.code.copying import read_files
 from stead.code.interpreters import Interpreter, Outcome
 from stead.code.kernels import Kernels
 from stead.code.limits import Limits
@@ -15,6 +15,7 @@ from stead.code.sources import MAX_SOURCE, Language
 from stead.dependencies.sets import Sets
 from stead.labels import holds_private, note_private
 from stead.runtime.services import Services
+from stead.workspace.writing import write_bytes
 from stead_sdk import FailedResult, ToolContext, ToolError
 from stead_sdk.data import Json
 
@@ -81,7 +82,7 @@ class Runs:
         if not (running := self._running.get(context.session_id)):
             message = "Only code can call this, for a file in its own scratch folder."
             raise ToolError(message, code="no_code_running")
-        return running[-1].hand_over(name, partial(write_file, context, path))
+        return running[-1].hand_over(name, partial(write_bytes, context, path))
 
     def close(self) -> None:
         """Kill the kernels."""

@@ -43,6 +43,13 @@ def edit_file(ctx: ToolContext, path: str, old: str, new: str) -> str:
     return f"Edited {path} at line {line}.{_kept(saved)}"
 
 
+def write_bytes(ctx: ToolContext, path: str, content: bytes) -> str:
+    """Save some bytes as they are, for a tool whose footprint is `writes_path`."""
+    workspace, place = admit(ctx, path)
+    disk.replace(workspace, place, content, before := _status(workspace, place, path))
+    return f"{'Created' if before is None else 'Replaced'} {path} ({len(content):,} bytes)."
+
+
 def _status(workspace: Path, place: Path, path: str) -> os.stat_result | None:
     if path.endswith(("/", os.sep)):
         raise ToolError(
