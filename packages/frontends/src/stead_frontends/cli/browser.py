@@ -10,6 +10,7 @@ from stead_frontends.cli.opening import place_of, warn_if_new
 from stead_frontends.cli.options import Exit
 from stead_frontends.cli.screen import Screen, columns
 from stead_frontends.cli.text import brief, line
+from stead_sdk.data import Json
 
 
 def show_all(screen: Screen, owner: str | None) -> Exit:
@@ -40,19 +41,23 @@ def remove(screen: Screen, name: str, owner: str | None) -> Exit:
 
 
 def grant_ahead(screen: Screen, pending: Iterable[InboxItem]) -> Iterator[Text]:
-    """Give the grant with which a run that nobody attends could have done these."""
-    words: dict[str, None] = {}
-    for item in pending:
-        if item.tool.startswith("browser.") and item.scope and not item.owner:
-            hosts = item.scope.get("host", [])
-            words |= dict.fromkeys([hosts] if isinstance(hosts, str) else hosts)
-    if words:
-        flags = [word for host in words for word in ("--host", host)]
-        command = screen.command("grants", "add", "--tool", "browser.*", *flags, "--expires", "1h")
-        yield line(
-            "The page closes with this command. To let a later run act there without asking:"
-        )
-        yield line((f"  {command}", "cyan"))
+    """Say that an approval will come too late for a page, and give the grant that would not."""
+    mine = [each for each in pending if each.tool.startswith("browser.") and each.scope]
+    scopes = [(each.scope or {}) for each in mine]
+    flags = [*_flags(scopes, "host"), *_flags(scopes, "data_class"), "--expires", "1h"]
+    flags += [word for each in mine[:1] if each.owner for word in ("--owner", each.owner)]
+    if "--host" in flags:
+        warning = "Pages close with this command, so input that is approved later does nothing."
+        yield Text()
+        yield line((warning, "bold yellow"))
+        yield line("Answer on a terminal, or grant the site and run the task again:")
+        yield line((f"  {screen.command('grants', 'add', '--tool', 'browser.*', *flags)}", "cyan"))
+
+
+def _flags(scopes: list[Json], field: str) -> list[str]:
+    given = (each.get(field, []) for each in scopes)
+    values = dict.fromkeys(v for each in given for v in ([each] if isinstance(each, str) else each))
+    return [word for value in values for word in (f"--{field.replace('_', '-')}", value)]
 
 
 def _accounts(screen: Screen) -> Accounts:

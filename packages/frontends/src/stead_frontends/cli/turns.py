@@ -224,6 +224,10 @@ class Attendant:
         self._list(pending := self._pending())
         lead = "Then" if pending or self._held(turn) else "To carry on"
         screen.tell(outcomes.carry_on(screen, turn.session, lead))
+        if any(item.tool.startswith("browser.") for item in pending):
+            from stead_frontends.cli.browser import grant_ahead
+
+            screen.tell(*grant_ahead(screen, pending))
 
     def _explain_deferred(self, waiting: list[InboxItem]) -> None:
         if waiting:
