@@ -21,6 +21,8 @@ from stead_sdk import SteadError, ToolError
 MAX_WINDOWS = 8
 MAX_IDENTITIES = 4
 PATROL_SECONDS = 0.25
+LINGER_SECONDS = 30
+"""Without it, a service with short sessions would start Chromium for each."""
 CONFINED = (
     "--proxy-bypass-list=<-loopback>",
     # Only the proxy looks names up, and WebRTC may not go round it over UDP.
@@ -50,6 +52,7 @@ class Engine:
         self._proxy = Proxy(guard)
         self._windows: dict[str, Window] = {}
         self._running: _Running | None = None
+        self._last_closed = 0.0
         self._changing = asyncio.Lock()
         self._patrol = asyncio.create_task(self._keep_watch())
 
@@ -70,6 +73,7 @@ class Engine:
 
     async def close_window(self, session: str) -> None:
         if window := self._windows.pop(session, None):
+            self._last_closed = time.monotonic()
             for name in list(window.identities):
                 await _drop(window, name)
 
@@ -164,7 +168,8 @@ class Engine:
                 if time.monotonic() - window.used > self._idle and not window.lock.locked():
                     await self.close_window(session)
             async with self._changing:
-                if not self._windows:
+                unused = time.monotonic() - self._last_closed
+                if not self._windows and unused > min(self._idle, LINGER_SECONDS):
                     await self._stop()
             if running := self._running:
                 with suppress(Exception):  # The next action deals with a browser that has died.

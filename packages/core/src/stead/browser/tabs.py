@@ -49,9 +49,12 @@ class Tab:
 
     async def read(self) -> Nodes:
         """Take the tree as it is now, and learn the secrets that it may hold."""
-        self._documents = {f: n for f, n in self._documents.items() if not f.is_detached()}
-        documents = dict(self._documents)
-        tree = await self._tree()
+        for _ in range(2):  # The refs of a frame that loaded meanwhile would be stale at once.
+            self._documents = {f: n for f, n in self._documents.items() if not f.is_detached()}
+            documents = dict(self._documents)
+            tree = await self._tree()
+            if documents == self._documents:
+                break
         await self._date(tree, documents)
         await self._name_boxes(tree, self.page.main_frame, "", documents)
         filled = [n for n in outline.walk(tree) if n["role"] == "textbox" and n.get("text")]

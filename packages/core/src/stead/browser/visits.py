@@ -80,13 +80,19 @@ class Visit:
         return FailedResult(text="\n".join(lines))
 
     async def report_done(self, done: str, *, settled: bool = False) -> Report:
-        """Report an action that has happened, even if the page cannot be read any more."""
+        """Report an action that has happened. If input broke the page, its outcome is unknown."""
+        tab = self.tab
         if not settled:
             await self.settle()
         try:
-            return await self.report(done)
+            report = await self.report(done)
         except (Error, TimeoutError) as error:
+            if self.dispatched:
+                raise
             return f"{done} After that: {await self.explain(error)}"
+        if self.dispatched and tab and tab.crashed:
+            raise MayHaveHappened(f"It was sent to the page. Then tab {tab.number} crashed.")
+        return report
 
     def told(self, done: str, page: str = "", *more: File) -> Report:
         """Put a result together, with the notes and downloads that are waiting."""
