@@ -1,10 +1,11 @@
 """One Chromium and one site for most of these tests."""
 
+import sys
 from functools import partial
 
 import pytest
 
-from browser.pages import User, serving
+from browser.pages import User, Watched, serving
 from stead import Runtime
 from stead.browser import Accounts, Browser
 from stead.testing import ScriptedModel
@@ -35,11 +36,25 @@ def plugin(site, names):
 
 
 @pytest.fixture(scope="package")
-def shared(plugin, tmp_path_factory):
+def chromium(tmp_path_factory):
+    """That of `shared`."""
+    return Watched(tmp_path_factory.mktemp("chromium")) if sys.platform == "linux" else None
+
+
+@pytest.fixture(scope="package")
+def shared(plugin, chromium, tmp_path_factory):
     home, work = tmp_path_factory.mktemp("home"), tmp_path_factory.mktemp("work")
-    with Runtime(ScriptedModel(), plugins=[plugin()], home=home, workspace=work) as runtime:
+    plugins = [plugin(path=chromium and chromium.path)]
+    with Runtime(ScriptedModel(), plugins=plugins, home=home, workspace=work) as runtime:
         yield runtime
         assert runtime.ledger.verify().ok
+    assert not (chromium and chromium.started) or chromium.ends(), "Chromium outlived its runtime."
+
+
+@pytest.fixture
+def hasty(monkeypatch):
+    """Tests wait for what they expect, so they need not give every page time to stir again."""
+    monkeypatch.setattr("stead.browser.visits.QUIET_SECONDS", 0.01)
 
 
 @pytest.fixture
@@ -48,7 +63,7 @@ def accounts(shared):
 
 
 @pytest.fixture
-def users(shared, site):
+def users(shared, site, hasty):
     site.asked.clear()
     made = []
 
@@ -67,7 +82,11 @@ def fresh(users):
 
 
 @pytest.fixture
-def user(shared, site):
+def user(shared, site, hasty):
     """The same session in every test, since a new one costs Chromium half a second."""
     site.asked.clear()
-    return User(shared, shared.session("usual"))
+    yield (usual := User(shared, shared.session("usual")))
+    if usual.session.info().status == "needs_approval":
+        usual.session.cancel()
+    for grant in shared.grants.list():
+        shared.grants.revoke(grant.id)

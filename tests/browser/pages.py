@@ -2,8 +2,10 @@
 
 import re
 import threading
+import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import attrs
 import pytest
@@ -94,6 +96,33 @@ def serving(address="127.0.0.1", port=0):
         yield site
         site.over.set()
         site.shutdown()
+
+
+class Watched:
+    """Chromium behind a script that notes its process's id."""
+
+    def __init__(self, folder):
+        self.path, self._noted = folder / "chromium", folder / "pid"
+        self.path.write_text(f'#!/bin/sh\necho $$ > {self._noted}\nexec {find_chromium(None)} "$@"')
+        self.path.chmod(0o755)
+
+    @property
+    def started(self):
+        return self._noted.exists()
+
+    @property
+    def pid(self):
+        return int(self._noted.read_text())
+
+    def ends(self):
+        for _ in range(1200):
+            try:
+                if ") Z " in Path(f"/proc/{self.pid}/stat").read_text():
+                    return True
+            except OSError:
+                return True
+            time.sleep(0.05)
+        return False
 
 
 def changing(site, script):

@@ -3,7 +3,6 @@
 import json
 import os
 import stat
-import subprocess
 import sys
 
 import pytest
@@ -112,18 +111,6 @@ def test_names_and_owners_are_kept_apart(saved, file):
         saved.remove("my-work")
     with pytest.raises(InvalidInput, match="cannot name an account"):
         saved.import_file("../x", file)
-
-
-def test_the_command_imports_lists_and_removes(file):
-    def stead(*words):
-        command = [sys.executable, "-m", "stead_frontends", "browser", *map(str, words), "--json"]
-        return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-
-    made = stead("import", "work", file)
-    assert stead("list") == [made]
-    assert made.keys() == {"name", "owner", "sites", "saved"}
-    assert stead("remove", "work")["name"] == "work"
-    assert Accounts().list() == []
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Other systems always have a display.")

@@ -49,30 +49,32 @@ def test_a_model_fills_in_a_form_and_each_input_asks(shared, fresh, site):
     assert f"Its form goes to {site.url('/bought')} by POST." in item.reason
     assert not site.got("/bought")
 
-    assert "Order 17" in fresh.approve(turn).text
+    fresh.until("Order 17", fresh.approve(turn).text)
     (sent,) = site.got("/bought")
     assert parse_qs(sent.body) == {"to": ["ann"], "name": ["Ann"]}
     assert not any(each.name.startswith("browser.") for each in model.requests[0].tools)
 
 
-def test_a_grant_covers_one_site(fresh, site):
+def test_a_grant_covers_one_site(user, site):
     other = site.url(host="other.test")
     site.page("/widget", "<button>Framed</button>")
     html = f"""<button>Here</button><form action={other}/x><button>Away</button></form>
     <iframe src={other}/widget></iframe>"""
-    page = fresh.until("Framed", fresh.do("open", url=site.page("/sites", html)))
+    page = user.until("Framed", user.do("open", url=site.page("/sites", html)))
     scope = {"tool": "browser.*", "host": f"shop.test:{site.port}"}
-    fresh.approve(fresh.ask("click", ref=ref(page, "Here")), grant="session", scope=scope)
+    user.approve(user.ask("click", ref=ref(page, "Here")), grant="session", scope=scope)
 
-    assert fresh.ask("click", ref=ref(page, "Here")).status == "completed"
+    assert user.ask("click", ref=ref(page, "Here")).status == "completed"
     for tool, arguments in (
         ("click", {"ref": ref(page, "Away")}),
         ("click", {"ref": ref(page, "Framed")}),
         ("open", {"url": other}),
     ):
-        (item,) = fresh.ask(tool, **arguments).pending
+        turn = user.ask(tool, **arguments)
+        assert turn.pending, turn.actions
+        (item,) = turn.pending
         assert other in item.destinations
-        fresh.session.cancel()
+        user.session.cancel()
 
 
 @pytest.mark.parametrize(
@@ -90,11 +92,12 @@ def test_an_approval_does_not_outlast_a_change_of_the_page(user, site, script):
     assert not site.got("/bought")
 
 
-def test_an_approval_does_not_outlast_the_process(shared, fresh, site, plugin):
-    page = fresh.do("open", url=site.page("/shop", SHOP))
-    waiting = fresh.ask("click", ref=ref(page, "Buy"))
+def test_an_approval_does_not_outlast_the_process(shared, user, site, plugin):
+    page = user.do("open", url=site.page("/shop", SHOP))
+    waiting = user.ask("click", ref=ref(page, "Buy"))
     with Runtime(ScriptedModel(), plugins=[plugin()], home=shared.home) as later:
-        (action,) = User(later, later.session(fresh.session.name)).approve(waiting).actions
+        (action,) = User(later, later.session(user.session.name)).approve(waiting).actions
     assert action.status == "failed"
     assert "Nothing was done. No page is open" in action.result
+    assert "stead grants add --tool 'browser.*'" in action.result
     assert not site.got("/bought")

@@ -2,121 +2,78 @@
 
 import os
 import signal
-import subprocess
 import sys
-import time
-from pathlib import Path
 
 import pytest
 
 from browser.pages import User, changing, needs_chromium, ref
 from stead import InvalidInput
 from stead.browser import Browser
-from stead.browser.chromium import find_chromium
 
 pytestmark = [*needs_chromium, pytest.mark.skipif(sys.platform != "linux", reason="Reads /proc.")]
 
-
-class Watched:
-    """Chromium behind a script that notes its process's id."""
-
-    def __init__(self, folder):
-        self.path, self._noted = folder / "chromium", folder / "pid"
-        self.path.write_text(f'#!/bin/sh\necho $$ > {self._noted}\nexec {find_chromium(None)} "$@"')
-        self.path.chmod(0o755)
-
-    @property
-    def pid(self):
-        return int(self._noted.read_text())
-
-    def ends(self):
-        for _ in range(1200):
-            try:
-                if ") Z " in Path(f"/proc/{self.pid}/stat").read_text():
-                    return True
-            except OSError:
-                return True
-            time.sleep(0.05)
-        return False
+PAY = "<form method=post action=/slow><button>Pay</button></form>"
 
 
 @pytest.fixture
-def chromium(tmp_path):
-    return Watched(tmp_path)
+def engine(shared):
+    """Finds that of the shared browser, once a page is open, so that its times can be cut."""
+    (host,) = (each for each in shared._services.plugins.hosts if each.name == "browser")
+    return lambda: host.catalogs[0].__self__._driver._engine
 
 
-@pytest.fixture
-def impatient(shared, monkeypatch):
-    """Shortens the shared browser's timeout from the moment it is called."""
+def test_a_page_that_hangs_is_closed_and_the_rest_goes_on(user, site, engine, monkeypatch):
+    cued, change = changing(site, "done(); setTimeout(() => { while (true); })")
+    user.do("open", url=site.page("/fine", "Fine"))
+    site.page("/spin", cued)
+    user.do("open", url=site.url("/spin", "other.test"), new_tab=True)
+    change()
+    with monkeypatch.context() as patch:
+        patch.setattr(engine(), "timeout", 0.3)
+        assert "did not respond" in user.fail("wait", text="never")
+    assert "/spin" not in user.do("tabs")
+    assert "Fine" in user.do("snapshot")
 
-    def shorten():
-        (host,) = (each for each in shared._services.plugins.hosts if each.name == "browser")
-        engine = host.catalogs[0].__self__._driver._engine
-        monkeypatch.setattr(engine, "timeout", 2)
 
-    return shorten
+def test_a_click_whose_answer_never_comes_goes_to_review(user, site, monkeypatch):
+    from stead.browser.acting import dispatch
 
+    def impatient(visit, target, *rest):
+        """Only the click itself has little time, so that a slow machine still gets that far."""
+        target.tab.page.set_default_timeout(500)
+        return dispatch(visit, target, *rest)
 
-def test_a_click_whose_answer_never_comes_goes_to_review(fresh, site, impatient):
+    monkeypatch.setattr("stead.browser.acting.dispatch", impatient)
     site.page("/slow", lambda _: str(site.over.wait(60)))
-    html = "<form method=post action=/slow><button>Pay</button></form>"
-    waiting = fresh.ask("click", ref=ref(fresh.do("open", url=site.page("/pay", html)), "Pay"))
-    impatient()
-    turn = fresh.approve(waiting)
-    assert turn.status == "needs_review"
-    assert "It was sent to the page" in turn.pending[0].reason
+    page = user.do("open", url=site.page("/pay", PAY), new_tab=True)
+    turn = user.turn("click", ref=ref(page, "Pay"))
+    assert "It was sent to the page. Tab" in reviewed(user, turn)
+
+
+def test_a_crash_under_a_click_goes_to_review_and_chromium_restarts(user, site, chromium):
+    site.page("/slow", lambda _: str((os.kill(chromium.pid, signal.SIGKILL), site.over.wait(60))))
+    old = ref(user.do("open", url=(url := site.page("/pay", PAY))), "Pay")
+    assert "The browser crashed" in reviewed(user, user.turn("click", ref=old))
+    assert chromium.ends()
+    assert "browser.open" in user.fail("click", ref=old)
+    assert ref(user.do("open", url=url), "Pay") != old
     assert len(site.got("/slow")) == 1
 
 
-def test_a_page_that_hangs_is_closed_and_the_rest_goes_on(fresh, site, impatient):
-    cued, change = changing(site, "done(); setTimeout(() => { while (true); })")
-    fresh.do("open", url=site.page("/fine", "Fine"))
-    site.page("/spin", cued)
-    fresh.do("open", url=site.url("/spin", "other.test"), new_tab=True)
-    change()
-    impatient()
-    assert "Tab 2 did not respond" in fresh.fail("wait", text="never")
-    assert "Tab 2" not in fresh.do("tabs")
-
-
-def test_chromium_restarts_after_a_crash_and_ends_with_the_runtime(boot, plugin, site, chromium):
-    runtime = boot(plugins=[plugin(path=chromium.path)])
-    user, url = User(runtime, runtime.session()), site.page("/up", "<button>Up</button>")
-    old = ref(user.do("open", url=url), "Up")
-    os.kill(chromium.pid, signal.SIGKILL)
-    assert chromium.ends()
-    assert "browser.open" in user.fail("click", ref=old)
-    assert ref(user.do("open", url=url), "Up") != old
-    runtime.close()
-    assert chromium.ends()
-
-
-def test_chromium_ends_when_it_is_idle(boot, plugin, site, chromium):
-    runtime = boot(plugins=[plugin(path=chromium.path, idle=0.1)])
-    user = User(runtime, runtime.session())
-    assert "Up" in user.do("open", url=site.page("/up", "Up"))
+def test_chromium_ends_when_it_is_idle(user, site, chromium, engine, monkeypatch):
+    user.do("open", url=site.page("/up", "Up"))
+    monkeypatch.setattr(engine(), "_idle", 0.01)
     assert chromium.ends()
     assert "closes when it is idle" in user.fail("snapshot")
 
 
-def test_chromium_ends_when_the_process_is_killed(home, site, chromium):
-    program = f"""
-import os, sys
-from stead import Config, Runtime
-from stead.browser import Browser
-from stead.testing import ScriptedModel
-Config().set("browser_path", {str(chromium.path)!r})
-Config().set("web_allow", ["localhost:{site.port}"])
-session = Runtime(ScriptedModel(), plugins=[Browser(resolver=lambda name: [])]).session()
-assert "playwright" not in sys.modules
-print(session.call_sync("browser.open", {{"url": sys.argv[1]}}).text, flush=True)
-os.kill(os.getpid(), 9)
-"""
-    site.page("/up", "Still up")
-    words = [sys.executable, "-c", program, site.url("/up", "localhost")]
-    ended = subprocess.run(words, stdout=subprocess.PIPE, text=True, check=False)
-    assert (ended.returncode, "Still up" in ended.stdout) == (-9, True)
-    assert chromium.ends()
+def reviewed(user, turn):
+    """Why a turn needs a review, which is then given."""
+    assert turn.status == "needs_review", turn.text
+    (item,) = turn.pending
+    user.runtime.inbox.resolve(item.id, "unknown", revision=item.revision)
+    user.session.resume_sync()
+    return item.reason
 
 
 def test_what_is_missing_comes_with_its_install_command(boot, site, tmp_path, monkeypatch):

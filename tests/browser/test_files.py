@@ -46,9 +46,12 @@ def test_opening_a_pdf_downloads_it(user, site):
     user.until("Downloaded bill.pdf", user.do("open", url=url))
 
 
-def test_a_download_without_end_is_stopped(user, site):
-    url = attachment(site, "/endless", lambda _: iter(lambda: b"x" * 200_000, None))
-    told = user.until("over the limit of 20,000,000 bytes", user.do("open", url=url))
+def test_a_download_without_end_is_stopped(user, site, monkeypatch):
+    for module in ("engine", "downloads"):
+        monkeypatch.setattr(f"stead.browser.{module}.MAX_DOWNLOAD", 100_000)
+    chunks = iter(lambda: site.over.wait(0.01) or b"x" * 50_000, True)
+    url = attachment(site, "/endless", lambda _: chunks)
+    told = user.until("over the limit of 100,000 bytes", user.do("open", url=url))
     assert "Downloaded" not in told
 
 

@@ -42,7 +42,7 @@ def test_one_approval_shows_every_value_and_sends_the_form(user, site):
         f'"News" = unchecked; "Air" = checked. Its form goes to {site.url("/ordered")} by POST. '
         'Then click the button "Place order".'
     )
-    assert "Thank you" in user.approve(waiting).text
+    user.until("Thank you", user.approve(waiting).text)
     (sent,) = site.got("/ordered")
     assert parse_qs(sent.body) == {
         "name": ["Zoë 李"],

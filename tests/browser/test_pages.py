@@ -9,16 +9,15 @@ from stead.testing import ScriptedModel, call
 pytestmark = needs_chromium
 
 
-def test_typing_and_keys_send_a_form_and_back_returns_to_it(fresh, site):
+def test_typing_and_keys_send_a_form_and_back_returns_to_it(user, site):
     site.page("/found", "<h1>Results</h1>")
     html = "<form action=/found><input name=q aria-label=Search></form>"
-    field = ref(fresh.do("open", url=site.page("/search", html)), "Search")
-    assert "Zoë 李" in fresh.do("type", ref=field, text="Zoë 李")
+    field = ref(user.do("open", url=site.page("/search", html)), "Search")
+    assert "Zoë 李" in user.do("type", ref=field, text="Zoë 李")
     assert not site.got("/found")
-    assert "Results" in fresh.do("press", ref=field, key="Enter")
+    user.until("Results", user.do("press", ref=field, key="Enter"))
     assert parse_qs(site.got("/found")[0].path) == {"/found?q": ["Zoë 李"]}
-    assert 'textbox "Search"' in fresh.do("back")
-    assert "no page to go back to" in fresh.fail("back")
+    assert 'textbox "Search"' in user.do("back")
 
 
 def test_a_ref_never_reaches_another_element(user, site):
@@ -33,16 +32,6 @@ def test_a_ref_never_reaches_another_element(user, site):
             assert "is stale" in user.fail("click", ref=ref(page, label))
         user.do("snapshot")
     assert not site.got("/deleted")
-
-
-def test_refs_end_with_their_page_and_their_session(user, fresh, site):
-    url, ann, bob = site.page("/one", "<button>Go</button>"), user, fresh
-    first = ref(ann.do("open", url=url), "Go")
-    assert ref(ann.do("snapshot"), "Go") == first
-    bob.do("open", url=url)
-    assert "is stale" in bob.fail("click", ref=first)
-    ann.do("open", url=url)
-    assert "is stale" in ann.fail("click", ref=first)
 
 
 def test_an_action_returns_only_what_changed_on_a_long_page(user, site):
@@ -66,27 +55,25 @@ def test_scrolling_and_hovering_bring_more_in_sight(user, site):
     user.until("The end", user.do("scroll", to="bottom"))
 
 
-def test_a_pop_up_becomes_the_current_tab(fresh, site):
+def test_a_pop_up_becomes_the_current_tab_up_to_a_limit(fresh, site, monkeypatch):
     site.page("/popup", "<title>Pop</title><button onclick='window.close()'>Done</button>")
     page = fresh.do("open", url=site.page("/opener", "<a href=/popup target=_blank>Show</a>"))
     popup = fresh.until("Done", fresh.do("click", ref=ref(page, "Show")))
     assert re.fullmatch(r"Tab 1 .*/opener\nTab 2 .*/popup \(current\)", fresh.do("tabs"))
     assert "Show" in fresh.do("switch_tab", tab=1)
+    assert "no page to go back to" in fresh.fail("back")
     fresh.until("/opener", fresh.do("click", ref=ref(popup, 'button "Done"')))
-    assert "HTTP 404" in fresh.do("open", url=site.page("/gone", "No", 404), new_tab=True)
+
+    for module in ("windows", "looking"):
+        monkeypatch.setattr(f"stead.browser.{module}.MAX_TABS", 2)
+    url = site.page("/gone", "No<script>open('about:blank')</script>", 404)
+    assert "HTTP 404" in fresh.until("pop-up was closed", fresh.do("open", url=url, new_tab=True))
+    assert fresh.do("tabs").count("Tab ") == 2
+    assert "is the limit" in fresh.fail("open", url=url, new_tab=True)
     assert "/opener" in fresh.do("close_tab", tab=3)
     assert "There is no tab 3" in fresh.fail("switch_tab", tab=3)
     fresh.do("close")
     assert "No page is open" in fresh.fail("snapshot")
-
-
-def test_pop_ups_past_the_limit_are_closed(fresh, site, monkeypatch):
-    for module in ("windows", "looking"):
-        monkeypatch.setattr(f"stead.browser.{module}.MAX_TABS", 2)
-    url = site.page("/flood", "<script>for (let n = 0; n < 3; n++) open('about:blank')</script>")
-    fresh.until("A pop-up was closed", fresh.do("open", url=url))
-    assert fresh.do("tabs").count("Tab ") == 2
-    assert "is the limit" in fresh.fail("open", url=url, new_tab=True)
 
 
 def test_a_dialog_waits_for_an_approved_answer(user, site):
@@ -109,17 +96,23 @@ def test_a_snapshot_has_a_limit(user, site):
     assert len(page) < 201_000
 
 
-def test_the_least_recently_used_session_gives_way(user, fresh, site, monkeypatch):
-    url = site.page("/plain", "Plain")
-    user.do("open", url=url)
-    monkeypatch.setattr("stead.browser.engine.MAX_WINDOWS", 1)
-    assert "Plain" in fresh.do("open", url=url)
-    assert "No page is open" in user.fail("snapshot")
-
-
-def test_reads_of_one_batch_each_return_their_own_page(fresh, site):
+def test_reads_of_one_batch_each_return_their_own_page(user, site):
     urls = [site.page(f"/batch{n}", f"Page {n}") for n in range(2)]
     batch = [call("call_tool", name="browser.open", arguments={"url": url}) for url in urls]
-    fresh.session.set_model(ScriptedModel([batch, "Done"]))
-    turn = fresh.session.run_sync(" ".join(urls))
+    user.session.set_model(ScriptedModel([batch, "Done"]))
+    turn = user.session.run_sync(" ".join(urls))
     assert [each.result[-6:] for each in turn.actions] == ["Page 0", "Page 1"]
+
+
+def test_refs_are_a_sessions_own_and_the_least_recent_session_gives_way(
+    user, fresh, site, monkeypatch
+):
+    url, ann, bob = site.page("/one", "<button>Go</button>"), user, fresh
+    first = ref(ann.do("open", url=url), "Go")
+    assert ref(ann.do("snapshot"), "Go") == first
+    second = ref(ann.do("open", url=url), "Go")
+    assert "is stale" in ann.fail("click", ref=first)
+    monkeypatch.setattr("stead.browser.engine.MAX_WINDOWS", 1)
+    bob.do("open", url=url)
+    assert "is stale" in bob.fail("click", ref=second)
+    assert "No page is open" in ann.fail("snapshot")

@@ -36,14 +36,21 @@ def cookie_sent(user, site, host="shop.test", **options):
     return site.got("/who")[-1].headers.get("cookie")
 
 
-def test_sessions_owners_and_accounts_share_no_cookies(shared, users, site, sign_in):
+def test_only_an_account_carries_cookies_from_session_to_session(shared, users, site, sign_in):
     sign_in("work")
     sign_in("work", "bobs-own-session", owner="bob")
     ann, bob, eve = users(), users(owner="bob"), users(owner="eve")
     ann.do("open", url=site.page("/set", "Set", set_cookie="cart=1"))
 
-    assert cookie_sent(ann, site, account="work") == f"sid={SESSION}"
+    site.page("/renew", "Renewed", set_cookie=f"sid={RENEWED}")
+    for host in ("shop.test", "other.test"):
+        ann.do("open", url=site.url("/renew", host), account="work")
+    assert site.got("/renew")[0].headers["cookie"] == f"sid={SESSION}"
     assert cookie_sent(ann, site) == "cart=1"
+    later = users()
+    assert cookie_sent(later, site, account="work") == f"sid={RENEWED}"
+    assert cookie_sent(later, site, "other.test", account="work") is None
+
     assert cookie_sent(bob, site) is None
     assert cookie_sent(bob, site, account="work") == "sid=bobs-own-session"
     assert "There is no account work" in eve.fail("open", url=site.url(), account="work")
@@ -67,16 +74,6 @@ def test_an_account_asks_whatever_is_granted_for_its_site(fresh, site, sign_in, 
 
     accounts.remove("work")
     assert "its tabs were closed" in fresh.approve(waiting).actions[0].result
-
-
-def test_an_account_keeps_what_its_own_sites_renew(users, site, sign_in):
-    sign_in("work")
-    first, second = users(), users()
-    site.page("/renew", "Renewed", set_cookie=f"sid={RENEWED}")
-    for host in ("shop.test", "other.test"):
-        first.do("open", url=site.url("/renew", host), account="work")
-    assert cookie_sent(second, site, account="work") == f"sid={RENEWED}"
-    assert cookie_sent(second, site, "other.test", account="work") is None
 
 
 def test_no_cookie_or_password_reaches_the_model_or_the_ledger(shared, fresh, site, sign_in):
