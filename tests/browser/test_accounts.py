@@ -109,6 +109,8 @@ def test_names_and_owners_are_kept_apart(saved, file):
         saved.import_file("my-work", file, owner="bob")
     with pytest.raises(NotFound):
         saved.remove("my-work")
+    with pytest.raises(NotFound, match="There is no file"):
+        saved.import_file("folder", file.parent)
     with pytest.raises(InvalidInput, match="cannot name an account"):
         saved.import_file("../x", file)
 

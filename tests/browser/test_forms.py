@@ -3,6 +3,7 @@
 from urllib.parse import parse_qs
 
 from browser.pages import needs_chromium, ref
+from stead.testing import ScriptedModel, call
 
 pytestmark = needs_chromium
 
@@ -85,6 +86,19 @@ def test_a_form_that_does_not_take_its_values_is_not_sent(user, site):
     ):
         assert words in user.fail("fill", fields=entries(page, **values), click=ref(page, "Pay"))
     assert not site.got("/paid")
+
+
+def test_a_click_that_was_approved_beside_a_form_that_stopped_is_refused(user, site):
+    html = "<input type=checkbox aria-label=Insure onclick='return false'><button>Book</button>"
+    page = user.do("open", url=site.page("/trip", html))
+    steps = {"fill": {"fields": entries(page, Insure=True)}, "click": {"ref": ref(page, "Book")}}
+    batch = [call("call_tool", name=f"browser.{k}", arguments=v) for k, v in steps.items()]
+    user.session.set_model(ScriptedModel([batch, "Done"]))
+    for item in user.session.run_sync("Book it, insured").pending:
+        user.runtime.inbox.approve(item.id, revision=item.revision)
+    filled, clicked = user.session.resume_sync().actions
+    assert (filled.status, clicked.status) == ("failed", "failed")
+    assert "The page changed after this was asked for" in clicked.result
 
 
 def test_a_hidden_checkbox_is_told_from_its_namesakes_in_a_frame(user, site):

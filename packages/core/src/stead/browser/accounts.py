@@ -90,7 +90,7 @@ class Accounts:
                 code="account_exists",
                 next_step="Choose another name, or replace it (--replace).",
             )
-        if not (file := resolve_path(path, "The file")).exists():
+        if not (file := resolve_path(path, "The file")).is_file():
             raise NotFound(f"There is no file {file}.", next_step="Check the path.")
         return self._save(name, owner, read_jar(read_text(file), str(file)), str(file))
 

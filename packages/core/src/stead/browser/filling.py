@@ -123,7 +123,7 @@ async def _confirm(visit: Visit, fields: Sequence[tuple[Target, Wanted]]) -> Non
 
 
 def _stopped(error: Exception, done: int, total: int, click: str | None) -> str:
-    cause = "A dialog opened, perhaps from the next one."
+    cause = "A dialog opened, and the next field may have been set."
     if isinstance(error, readiness.Unfit):
         cause = f"Then {error.fault}."
     elif isinstance(error, ToolError):
