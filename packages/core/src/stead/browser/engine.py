@@ -53,7 +53,7 @@ class Engine:
         self._windows: dict[str, Window] = {}
         self._running: _Running | None = None
         self._last_closed = 0.0
-        self._changing = asyncio.Lock()
+        self._changing, self._wanted = asyncio.Lock(), asyncio.Event()
         self._patrol = asyncio.create_task(self._keep_watch())
 
     def find(self, session: str) -> Window | None:
@@ -69,6 +69,7 @@ class Engine:
             await self.close_window(min(idle, key=lambda name: self._windows[name].used))
         if session not in self._windows:
             self._windows[session] = Window(self._proxy.faults)
+            self._wanted.set()
         return self._windows[session]
 
     async def close_window(self, session: str) -> None:
@@ -163,7 +164,10 @@ class Engine:
 
     async def _keep_watch(self) -> None:
         while True:
-            await asyncio.sleep(PATROL_SECONDS if self._running else 5)
+            if not (self._running or self._windows):
+                self._wanted.clear()
+                await self._wanted.wait()
+            await asyncio.sleep(PATROL_SECONDS)
             for session, window in list(self._windows.items()):
                 if time.monotonic() - window.used > self._idle and not window.lock.locked():
                     await self.close_window(session)
