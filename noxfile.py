@@ -1,5 +1,6 @@
 """The project's checks and measurements. `nox -l` lists them."""
 
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -10,6 +11,8 @@ nox.options.default_venv_backend = "uv|virtualenv"
 nox.options.reuse_venv = "yes"
 
 ROOT = Path(__file__).parent
+LANGUAGE_MODEL = "tests/models/test_local_embedded.py"
+"""It runs alone: beside other work the model is several times slower, and so is that work."""
 
 
 def install(session: nox.Session) -> None:
@@ -37,7 +40,13 @@ def tests(session: nox.Session) -> None:
     if npm := shutil.which("npm"):  # Without it, the tests that need these packages skip.
         flags = "--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund", "--silent"
         session.run(npm, "install", "--prefix", "tests", *flags, external=True)
-    session.run("pytest", "-q", "-n", "auto", *session.posargs)
+    # Many tests wait for other processes, so one more worker than cores keeps the cores busy.
+    parallel = "pytest", "-q", "-n", str((os.cpu_count() or 1) + 1)
+    if session.posargs:
+        session.run(*parallel, *session.posargs)
+    else:
+        session.run(*parallel, "--ignore", LANGUAGE_MODEL)
+        session.run("pytest", "-q", LANGUAGE_MODEL)
 
 
 @nox.session
