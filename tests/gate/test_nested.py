@@ -46,6 +46,14 @@ def test_fifty_inner_calls_cost_one_step_and_each_names_its_parent(boot):
     assert [each.parent for each in turn.actions] == [None] + [turn.actions[0].id] * 50
 
 
+def test_an_exported_session_shows_inner_calls_under_their_caller(boot):
+    program = script(lambda c: c.call_sync("add", {"a": 1, "b": 1}))
+    session = boot(tools=[program, add]).session()
+    session.call_sync(program)
+    headings = [row.partition(" (")[0] for row in session.export().splitlines() if "ction `" in row]
+    assert headings == ["### Action `program`: ok", "#### Inner action `add`: ok"]
+
+
 def test_inner_calls_pass_the_policy_and_are_validated(boot):
     sent = []
     wanted = [("send", {"to": "x"}), ("add", {"a": "no"}), ("nothing", {}), ("program", {})]

@@ -65,7 +65,9 @@ def _step(step: Step) -> Iterator[str]:
     blob, when = step.blob, f"{step.time:%Y-%m-%d %H:%M:%S}"
     if step.kind == "action":
         action = step.action
-        yield f"### Action {_span(step.text)}{f': {action.status}' if action else ''} ({when})"
+        name, status = (action.tool, f": {action.status}") if action else (step.text, "")
+        heading = "#### Inner action" if action and action.parent else "### Action"
+        yield f"{heading} {_span(name)}{status} ({when})"
         arguments = action.arguments if action else step.arguments
         yield _fenced(json.dumps(arguments, indent=2, ensure_ascii=False), "json")
         if action and action.result is not None:
