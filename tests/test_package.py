@@ -85,6 +85,7 @@ def test_the_lock_file_satisfies_every_dependency():
         "stead.projects",
         "stead.remote",
         "stead.sandbox",
+        "stead.scheduler.cron",
         "stead_sdk.testing",
         "stead.installing",
         "stead.plugins.extensions",

@@ -25,6 +25,7 @@ SECTIONS = {
         "steer",
         "queue",
         "script",
+        "cron",
     ),
     "Extensions": ("plugins", "skills", "mcp", "scripts", "deps", "browser"),
     "Permissions": ("grants", "policy"),
