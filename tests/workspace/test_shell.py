@@ -3,7 +3,9 @@ import signal
 import subprocess
 import sys
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -114,13 +116,22 @@ def test_a_command_has_no_children_that_it_did_not_start(shell):
     assert "ChildProcessError" in shell(f"exec {sys.executable} -c 'import os; os.wait()'")
 
 
+def open_files():
+    """By what they lead to: numbers are reused, and other threads close theirs at any time."""
+    found = Counter()
+    for descriptor in Path("/proc/self/fd").iterdir():
+        with suppress(FileNotFoundError):
+            found[descriptor.readlink()] += 1
+    return found
+
+
 def test_a_command_inherits_no_descriptors_and_leaks_none(shell, tmp_path):
     shell("true")
     with (tmp_path / "ours").open("w") as ours:
         os.set_inheritable(ours.fileno(), True)
-        before = set(Path("/proc/self/fd").iterdir())
+        before = open_files()
         assert shell("ls /proc/$$/fd; true") == "Exit code 0.\n0\n1\n2\n"
-        assert set(Path("/proc/self/fd").iterdir()) == before
+        wait_until(lambda: not open_files() - before)
 
 
 def test_provider_keys_are_not_passed_on_even_unconfined(folder, monkeypatch):
