@@ -15,9 +15,11 @@ from stead.remote import SSH
 from stead_frontends.cli import main
 from stead_frontends.cli.opening import extensions
 from stead_memory import Memory, upkeep
+from support import forks
 from support.fake_providers import KEY, FakeProvider
 
 STEAD = [sys.executable, "-m", "stead_frontends"]
+PIPES = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 
 
 @attrs.frozen
@@ -69,9 +71,8 @@ def start(work):
     started = []
 
     def popen(*words, **options):
-        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         started.append(
-            subprocess.Popen([*STEAD, *map(str, words)], **pipes | {"cwd": work} | options)
+            subprocess.Popen([*STEAD, *map(str, words)], **PIPES | {"cwd": work} | options)
         )
         return started[-1]
 
@@ -82,16 +83,14 @@ def start(work):
 
 
 @pytest.fixture
-def stead(start):
-    """Runs `stead` to its end, with no terminal."""
+def stead(work):
+    """Runs `stead` to its end, with no terminal, in a fork. `start` is a start from cold."""
 
     def run(*words, piped=None, **options):
-        if piped is not None:
-            options["stdin"] = subprocess.PIPE
-        process = start(*words, **options)
-        out, err = process.communicate(piped, timeout=90)
-        assert b"Traceback" not in err, err.decode()
-        return Ended(process.returncode, (out or b"").decode(), err.decode())
+        options = PIPES | {"cwd": work} | options
+        ended = forks.run([*STEAD, *map(str, words)], input=piped, timeout=90, **options)
+        assert b"Traceback" not in ended.stderr, ended.stderr.decode()
+        return Ended(ended.returncode, (ended.stdout or b"").decode(), ended.stderr.decode())
 
     return run
 

@@ -14,6 +14,7 @@ import pytest
 
 from stead import Runtime
 from stead.testing import ScriptedModel
+from support import forks
 from support.invariants import check_pairing
 from support.kit import approve_all, wait_until
 
@@ -25,7 +26,7 @@ UNSAFE = ("write", "send", "pay")
 
 
 def start(folder, *arguments, **flags):
-    return subprocess.Popen(
+    return forks.popen(
         [sys.executable, VICTIM, folder, *arguments],
         env=os.environ | dict.fromkeys(flags, "1"),
         stdin=subprocess.PIPE,
