@@ -8,6 +8,9 @@ import anyio
 class Clock:
     """The real clock."""
 
+    stride = 0.1
+    """The longest sleep of code that must also notice what other processes do."""
+
     def now(self) -> datetime:
         """The current time, in UTC."""
         return datetime.now(UTC)

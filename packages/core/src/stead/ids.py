@@ -11,3 +11,8 @@ def new_id(prefix: str) -> str:
 def new_session_name() -> str:
     """Name a session that its caller did not."""
     return f"s_{os.urandom(8).hex()}"
+
+
+def run_id(stream: str) -> str:
+    """The id by which users know a run's stream."""
+    return stream.replace("/", "_")

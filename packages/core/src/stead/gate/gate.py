@@ -30,6 +30,8 @@ class Gate:
     examiner: Examiner
     judge: Judge
     approval_timeout: float | None
+    may_defer: bool
+    """False for a run's task, after whose end nothing may happen in its name."""
     clock: Clock
     redactor: Redactor
 
@@ -97,7 +99,7 @@ class Gate:
         scope = None if human_only else Scope.exactly(subject)
         if scope and said.data_class == "private":
             scope = scope.model_copy(update={"data_class": DATA_CLASSES})
-        defer = proposal.tool.defer
+        defer = proposal.tool.defer and self.may_defer
         return open_item(
             action,
             "approval",

@@ -14,7 +14,7 @@ from stead.models.messages import Call, parse_arguments
 from stead_sdk import Ask, Question, Tool, tool
 from stead_sdk.data import Json
 
-SEARCH_TOOLS, DESCRIBE_TOOL, CALL_TOOL = "search_tools", "describe_tool", "call_tool"
+FINDERS = SEARCH_TOOLS, DESCRIBE_TOOL, CALL_TOOL = "search_tools", "describe_tool", "call_tool"
 ASK = "context.ask"
 
 Listing = Mapping[str, Tool[..., Any]]

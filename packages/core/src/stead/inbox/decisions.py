@@ -124,6 +124,12 @@ def _check_arguments(state: SessionState, fact: ItemDecided) -> None:
     action = state.actions[fact.action]
     if state.turns[action.turn].accepted.undo:
         raise InvalidInput("The arguments of an undo cannot be edited.", code="invalid_arguments")
+    if state.opened.assignment and action.call.name in ("gate.plan", "gate.review"):
+        raise InvalidInput(
+            "A plan or a delivery is approved as it stands.",
+            code="invalid_arguments",
+            next_step="Amend the goal to change it.",
+        )
     # A catalogue's tool has no schema here. The gate checks the new arguments in any case.
     schema = next((t.parameters for t in state.snapshot.tools if t.name == action.call.name), {})
     if mismatch := find_mismatch(fact.arguments, schema):

@@ -17,7 +17,7 @@ class Origin(Data):
     """Where content came from. No origin grants a permission."""
 
     source: str
-    """`user`, `model`, `runtime`, `tool`, `file`, `plugin`, `import` or `summary`. Expect more."""
+    """`user`, `model`, `runtime`, `tool`, `file`, `plugin`, `import`, `summary`, `run` and more."""
     name: str | None = None
     untrusted: bool
     """Someone other than the user, the program or the model may have written it."""

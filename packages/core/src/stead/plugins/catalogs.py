@@ -49,7 +49,7 @@ class Catalogs:
                 self._log(host, error)
             if name in found or name in own:
                 break
-        return found | own
+        return {key: each for key, each in (found | own).items() if snapshot.allows(key)}
 
     def at_hand(self, name: str, snapshot: Snapshot) -> Tool[..., Any] | None:
         """Find a listed tool or a command without a loop. An async catalogue is as last seen."""
@@ -69,7 +69,9 @@ class Catalogs:
     def commands(self, snapshot: Snapshot) -> Listing:
         """The tools that only the user may call."""
         hosts = reversed(self._hosts(snapshot))
-        return {name: each for host in hosts for name, each in host.commands.items()}
+        return {
+            n: each for host in hosts for n, each in host.commands.items() if snapshot.allows(n)
+        }
 
     def _of(self, snapshot: Snapshot, name: str | None) -> list[tuple[InProcessHost, Catalog]]:
         """A plugin whose name a tool bears is asked first, so that no other need be woken."""

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from stead.gate.toolbox import CALL_TOOL, DESCRIBE_TOOL, SEARCH_TOOLS
+from stead.gate.toolbox import FINDERS
 from stead_sdk import Tool, ToolContext, ToolError, tool
 from stead_sdk.data import Json
 
@@ -21,8 +21,7 @@ UNAVAILABLE = "Unavailable: "
 
 async def search_tools(context: ToolContext, query: Annotated[str, Field(max_length=500)]) -> str:
     """Find more tools by keywords."""
-    fixed = SEARCH_TOOLS, DESCRIBE_TOOL, CALL_TOOL
-    tools = [each for each in await context.tools() if each["name"] not in fixed]
+    tools = [each for each in await context.tools() if each["name"] not in FINDERS]
     hits = _ranked(tools, query) if query.strip(" *") else tools
     lines = [_summary(each) for each in hits[:MAX_HITS]]
     if not hits:

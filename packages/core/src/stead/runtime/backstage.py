@@ -1,7 +1,8 @@
 """What Stead's own plugins have besides `Host`: the services, and sessions of their own."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -10,7 +11,9 @@ from stead.models.base import Model
 from stead_sdk import Plugin, Tool
 
 if TYPE_CHECKING:
+    from stead.graphs.runs import Runs
     from stead.inbox.inbox import Inbox
+    from stead.runtime.opener import Opener
     from stead.runtime.services import Services
     from stead.sessions.session import Session
     from stead.store.protocol import Store
@@ -24,6 +27,13 @@ class Backstage:
     model: Model
     """The runtime's default."""
     inbox: "Inbox"
+    opener: "Opener"
+
+    @cached_property
+    def runs(self) -> "Runs":
+        from stead.graphs.runs import Runs
+
+        return Runs(self)
 
     def find(self, name: str) -> "Session | None":
         """Open a system session that exists."""
@@ -100,6 +110,8 @@ class Lodging:
     """Those of its own, in which the deletion of a session looks for copies."""
     guests: Sequence[Plugin] = ()
     """More plugins to set up. One that fails, or whose names are taken, is left out."""
+    duties: Sequence[Callable[[], Awaitable[object]]] = ()
+    """The daemon awaits each about once a second, and never twice at once."""
     settings: Mapping[str, Any] = attrs.Factory(dict)
     """What its `Host.settings` gives."""
     digest: str | None = None

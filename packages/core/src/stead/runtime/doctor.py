@@ -16,8 +16,6 @@ from stead.store.protocol import Append, Query, Row
 from stead_sdk import Conflict, SteadError
 from stead_sdk.data import Data
 
-KINDS: tuple[Rules[Any], ...] = (SESSION, RECORD)
-
 
 class Diagnosis(Data):
     """The state of a home, fit to share: it holds no names, prompts, arguments or results."""
@@ -71,11 +69,14 @@ def diagnose(services: Services, ledger: Ledger, *, rebuild: bool) -> Diagnosis:
 
 
 def _find_repair(services: Services, stream: str) -> Append | None:
+    from stead.graphs.rules import RUN
+
     store = services.store
+    kinds: tuple[Rules[Any], ...] = SESSION, RECORD, RUN
     head, stored = store.head(stream), store.rows(Query(None, stream))
     expected: list[Row] = []
     try:
-        for rules in KINDS:
+        for rules in kinds:
             if stream.startswith(rules.prefix):
                 expected = Journal(rules, stream, store, services.clock).replay()
     except SteadError as error:

@@ -30,12 +30,14 @@ class LoopResources:
     )
     running: dict[asyncio.Task[None], Callable[[], None]] = attrs.Factory(dict)
     """For each turn in flight, its driver's task and the way to cancel it."""
+    runs: dict[asyncio.Task[None], Callable[[], None]] = attrs.Factory(dict)
+    """The same for each task graph that is being driven."""
     holding: "dict[str, Caller]" = attrs.Factory(dict)
     """By stream, the callers whose drivers went on without them to keep a tool alive."""
 
     async def stop(self) -> None:
-        """Cancel the turns, and let them record their end."""
-        if running := dict(self.running):
+        """Cancel the turns and leave the runs, and let them record how far they got."""
+        if running := self.runs | self.running:
             for cancel in running.values():
                 cancel()
             await asyncio.wait(running)
@@ -57,7 +59,7 @@ class Loops:
         if loop not in self._open:
             # The portal's loop is ours alone, so a lone turn on it has nobody to hold up.
             ours = self._portal.is_current()
-            commits = GroupCommit(self._store, lambda: ours and len(resources.running) == 1)
+            commits = GroupCommit(self._store, lambda: ours and len(resources.running) <= 1)
             resources: LoopResources = LoopResources(commits)
             self._open[loop] = resources, (keeper := self._keep(loop, resources))
             await anext(keeper)

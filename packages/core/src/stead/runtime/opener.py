@@ -64,10 +64,22 @@ class Opener:
         if last.backstage:
             return last
         if self._workspace is None or last.stays:
-            return self._take(
-                state.owner, last.workspace, last.root, last.project, pack, stays=last.stays
-            )
+            return self.in_place(last, state.owner, pack)
         return self.first_snapshot("", state.owner, None, worktree=False, pack=pack)
+
+    def in_place(self, last: Snapshot, owner: str | None, pack: SessionPack | None) -> Snapshot:
+        """Take one for the same folder, narrowed as the last was."""
+        new = self._take(owner, last.workspace, last.root, last.project, pack, stays=last.stays)
+        return new.narrowed(*last.only or ())
+
+    def at(self, workspace: Path | None, owner: str | None, pack: SessionPack | None) -> Snapshot:
+        """Take one for a folder, by default the runtime's."""
+        if (workspace := workspace or self._workspace) is None:
+            return self._take(owner, None, None, None, pack, stays=True)
+        from stead.projects.places import choose_place
+
+        place = choose_place(self.projects, "", workspace, None, worktree=False)
+        return self._take(owner, place.workspace, place.root, place.project, pack, stays=True)
 
     def imagine(self, owner: str | None) -> SessionState:
         """Make the state that a new session would have after its first prompt, storing nothing."""

@@ -47,6 +47,7 @@ from stead_sdk.tools import name_of
 
 if TYPE_CHECKING:
     from stead.custody import Backup, Export
+    from stead.graphs import Runs
     from stead.plugins.extensions import Extensions
     from stead.projects.registry import Projects
     from stead.search.hits import Hit
@@ -152,11 +153,11 @@ class Runtime:
         )
         self.inbox = Inbox(services)
         self._opener = Opener(services, self._model, self.workspace, instructions)
+        self._backstage = Backstage(services, self._model, self.inbox, self._opener)
         try:
             plugins = [*check_list(plugins, "plugins"), *_tracer(services, tracing)]
-            backstage = Backstage(services, self._model, self.inbox)
             services.plugins.load(
-                tools, plugins, backstage, with_workspace=self.workspace is not None
+                tools, plugins, self._backstage, with_workspace=self.workspace is not None
             )
             setup.admit_additions(services, named)
             if opened.rows(Query(UNSCRUBBED, limit=1)):
@@ -171,6 +172,11 @@ class Runtime:
     def projects(self) -> "Projects":
         """The named folders that sessions belong to."""
         return self._opener.projects
+
+    @property
+    def runs(self) -> "Runs":
+        """The runs of goals, workflows, jobs, batches and delegations."""
+        return self._backstage.runs
 
     @property
     def extensions(self) -> "Extensions":

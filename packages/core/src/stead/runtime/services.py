@@ -140,9 +140,10 @@ class Services:
         if not journal.taken:
             self._keep_warm(journal)
 
-    def create_session(self, opened: SessionOpened) -> bool:
+    def create_session(self, opened: SessionOpened, stream: str | None = None) -> bool:
         """Start a session's stream, unless its name is taken, and say whether it was started."""
-        journal = Journal(rules.SESSION, rules.SESSION.new_stream(), self.store, self.clock)
+        stream = stream or rules.SESSION.new_stream()
+        journal = Journal(rules.SESSION, stream, self.store, self.clock)
         journal.stage(opened)
         with suppress(Conflict):
             journal.commit()

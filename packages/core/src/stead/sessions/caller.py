@@ -1,18 +1,34 @@
 """Whom a driver works for: which turn they wait on, and what stops when they leave."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, Protocol
 
 import anyio
 import attrs
 
+from stead.models.chain import Failure
 from stead.sessions.facts import CancelRequested
 from stead.sessions.output import Output
 from stead.sessions.state import SessionState, TurnState
 from stead.sessions.views import Listener
 from stead.store.protocol import Lock, Store
 from stead_sdk import SteadError
+
+GRACE = 10.0
+"""Seconds that a running change gets to end by itself, once its run is being left."""
+
+
+class Overseer(Protocol):
+    """A run, as the session of one of its tasks sees it."""
+
+    @property
+    def halted(self) -> bool:
+        """Whether the turn is to stay as it is after its present step, for a later driver."""
+
+    def refusal(self) -> Failure | None:
+        """Say why the model may not be called, under a budget that the turn shares with others."""
 
 
 @attrs.define
@@ -21,6 +37,8 @@ class _Stoppable:
     after: int
     """The last event that the driver has seen."""
     by_leaving: bool
+    harmless: bool
+    """Cutting it off costs no more than doing it again."""
 
 
 @attrs.define(eq=False)
@@ -32,11 +50,15 @@ class Caller:
     deps: Any
     output: Output | None
     listener: Listener | None
+    overseer: Overseer | None = None
     goal: str | None = None
     """The turn that they wait on. With none, they wait on the whole queue."""
     brought: str | None = None
     """The turn that they offered, which is the goal unless it was a repeat."""
     gone: bool = False
+    parked: bool = False
+    """Their turn is left between two steps."""
+    _left_at: float | None = None
     detached: bool = False
     """They were answered while a tool waits for a person. The driver only sees that tool out."""
     answered: anyio.Event = attrs.Factory(anyio.Event)
@@ -90,7 +112,7 @@ class Caller:
 
     def is_served(self, state: SessionState) -> bool:
         """Whether there is nothing left that they wait for."""
-        if self.gone or self.detached:
+        if self.gone or self.detached or self.parks():
             return True
         if self.goal is not None:
             return state.turns[self.goal].ended is not None
@@ -100,8 +122,26 @@ class Caller:
         """Whether a turn is theirs to cancel, rather than one that was merely in their way."""
         return turn is not None and self.goal in (None, turn.id)
 
+    def parks(self) -> bool:
+        """Whether to begin nothing more. Once it is so, it stays so."""
+        self.parked |= self.overseer is not None and self.overseer.halted
+        return self.parked and not self.gone
+
+    @property
+    def interrupted(self) -> bool:
+        """Whether what was cut off is to be recorded as a crash would leave it."""
+        return self._left_at is not None and not self.gone
+
     def leave(self) -> None:
-        """They have stopped waiting."""
+        """They have stopped waiting. A run outlives whoever drives it, so its turn is parked."""
+        if self.overseer is None or self.detached:
+            self.cancel()
+        elif self._left_at is None:
+            self.parked, self._left_at = True, time.monotonic()
+            self.watch()
+
+    def cancel(self) -> None:
+        """Stop their turn for good."""
         self.gone = True
         if self._stoppable is not None and (self._stoppable.by_leaving or self.detached):
             self._stoppable.scope.cancel()
@@ -109,6 +149,9 @@ class Caller:
     def watch(self) -> None:
         """Stop what is in flight if any process has asked to cancel the turn."""
         if self._stoppable is not None:
+            patience = 0 if self._stoppable.harmless else GRACE
+            if self._left_at is not None and time.monotonic() - self._left_at >= patience:
+                self._stoppable.scope.cancel()
             # A store that cannot be read now will say so at the next commit.
             with suppress(SteadError):
                 news = self._store.read(self._stream, self._stoppable.after)
@@ -117,9 +160,11 @@ class Caller:
                 self._stoppable.after += len(news)
 
     @contextmanager
-    def stoppable(self, after: int, *, by_leaving: bool) -> Iterator[anyio.CancelScope]:
+    def stoppable(
+        self, after: int, *, by_leaving: bool, harmless: bool = True
+    ) -> Iterator[anyio.CancelScope]:
         """Yield a scope, not yet entered, that a request to cancel will cancel."""
-        self._stoppable = _Stoppable(scope := anyio.CancelScope(), after, by_leaving)
+        self._stoppable = _Stoppable(scope := anyio.CancelScope(), after, by_leaving, harmless)
         if self.gone and by_leaving:
             scope.cancel()
         try:

@@ -29,7 +29,7 @@ from stead.sessions.controls import cancel_turn
 from stead.sessions.facts import CancelRequested, ModelRequested, TurnAccepted
 from stead.sessions.nesting import Nesting
 from stead.sessions.output import judge_answer
-from stead.sessions.performer import Performer, Work
+from stead.sessions.performer import Performer, Work, changes
 from stead.sessions.requests import check_admission, find_repeat
 from stead.sessions.rules import overdue
 from stead.sessions.state import SessionState
@@ -147,8 +147,13 @@ class Driver:
         outcomes: Sequence[Fact] = ()
         while work := await self._commit(performer, outcomes, epoch):
             theirs = self._caller.answers_for(journal.state.active)
-            with self._caller.stoppable(journal.stored, by_leaving=theirs) as scope:
+            harmless = not changes(work)
+            with self._caller.stoppable(
+                journal.stored, by_leaving=theirs, harmless=harmless
+            ) as scope:
                 outcomes = await performer.perform(journal.state, work, scope, nests)
+            if self._caller.interrupted and scope.cancel_called:
+                outcomes = [endings.as_interrupted(each) for each in outcomes]
 
     async def _commit(
         self, performer: Performer, outcomes: Sequence[Fact], epoch: int
@@ -203,7 +208,7 @@ class Driver:
         """Stage facts until there is work to perform, or nothing more to do."""
         state, caller = self._journal.state, self._caller
         withdrawal = partial(self._withdrawal, performer)
-        while not caller.detached:
+        while not (caller.detached or caller.parks()):
             if caller.gone and state.active and not state.active.cancelling:
                 if not caller.answers_for(state.active):
                     return None
@@ -226,13 +231,20 @@ class Driver:
                     rulings = await self._consult(performer.gate.rule_all(behind, state.exposure))
                     self._stage(ruling for ruling in rulings if isinstance(ruling, ItemOpened))
                     return None
-                case decide.AskModel() | decide.Compact() if gone := await withdrawal():
-                    self._stage(gone)
+                case decide.AskModel() | decide.Compact() if (
+                    first := await withdrawal() or self._refusal()
+                ):
+                    self._stage(first)
                 case _:
                     self._stage([_intent(command)])
                     return command
         self._wind_up(performer)
         return None
+
+    def _refusal(self) -> Sequence[Fact]:
+        overseer, turn = self._caller.overseer, self._journal.state.active
+        why = overseer.refusal() if overseer else None
+        return endings.unanswered(turn, why) if turn and why else ()
 
     async def _withdrawal(self, performer: Performer) -> Sequence[Fact]:
         """An installed plugin may take seconds to answer, so it is asked off the loop."""

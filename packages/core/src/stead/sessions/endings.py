@@ -1,10 +1,11 @@
 """The ways in which a turn stops, and what is said about each."""
 
 from stead.gate.actions import ActionState
+from stead.gate.facts import ToolFinished, ToolInterrupted
 from stead.ledger.facts import Fact
 from stead.models.chain import Failure
 from stead.models.messages import RUNTIME, Text, text_of
-from stead.sessions.facts import ModelReplied, Noted, TurnEnded
+from stead.sessions.facts import ModelFailed, ModelReplied, Noted, TurnEnded
 from stead.sessions.fold import INTERRUPTED
 from stead.sessions.state import TurnState
 
@@ -52,6 +53,15 @@ def cancelled(turn: TurnState) -> list[Fact]:
     """End a turn on request. The model is told, or it would take the work up again next turn."""
     told = note("cancel", "The user cancelled that request. Do not go on with it unless asked.")
     return [told, TurnEnded(turn=turn.id, status="cancelled")]
+
+
+def as_interrupted(outcome: Fact) -> Fact:
+    """Record work that was cut off, and is still wanted, so that the next driver takes it up."""
+    if isinstance(outcome, ModelFailed) and outcome.error == CANCELLED_CALL:
+        return outcome.model_copy(update={"error": INTERRUPTED_CALL})
+    if isinstance(outcome, ToolFinished) and outcome.status == "skipped":
+        return ToolInterrupted(action=outcome.action, reason="Its process was told to stop.")
+    return outcome
 
 
 def of_answer(turn: TurnState, answer: ModelReplied) -> TurnEnded:

@@ -14,6 +14,7 @@ from stead_sdk.effects import DataClass
 
 SessionKind = Literal["user", "background", "system"]
 Flag = Literal["pinned", "archived", "paused"]
+_OWN_WORDS = "user", "tool", "run"
 
 
 class Branching(Data):
@@ -34,6 +35,18 @@ class Undoing(Data):
     calls: tuple[Call, ...]
 
 
+class Assignment(Data):
+    """The task that a session works on, and what that task was exposed to beforehand."""
+
+    run: str
+    """Its stream."""
+    task: str
+    untrusted: bool = False
+    data_class: DataClass = "internal"
+    said: tuple[str, ...] = ()
+    """The words of the task that are the user's own."""
+
+
 class SessionOpened(Fact):
     """A session's first event."""
 
@@ -51,6 +64,7 @@ class SessionOpened(Fact):
     branch: Branching | None = None
     about: str | None = None
     """The session whose content a system session works on, and with which it is erased."""
+    assignment: Assignment | None = None
 
     def blobs(self) -> Iterable[str | None]:
         return {getattr(part, "blob", None): 0 for each in self.history for part in each.parts}
@@ -152,7 +166,7 @@ class TurnAccepted(TurnFact):
     """The schema that the answer must match."""
     budget: Allowance
     parent: str | None = None
-    """The action that made this request, as `stream#action`."""
+    """The action or the task that made this request, as `stream#action` or `stream#task`."""
     data_class: DataClass | None = None
     """None is `internal`."""
     for_program: bool | None = None
@@ -168,7 +182,7 @@ class TurnAccepted(TurnFact):
     @property
     def prompt(self) -> str:
         """The request's own words, without attachments or the runtime's additions."""
-        return text_of(part for part in self.parts if part.origin.source in ("user", "tool"))
+        return text_of(part for part in self.parts if part.origin.source in _OWN_WORDS)
 
     def blobs(self) -> Iterable[str | None]:
         return (part.blob for part in self.parts)

@@ -104,6 +104,10 @@ def _open(state: SessionState, fact: facts.SessionOpened, stamp: Stamp) -> None:
     if fact.branch:
         state.exposure.take_in((), fact.branch.data_class)
         state.exposure.untrusted |= fact.branch.untrusted
+    if fact.assignment:
+        state.exposure.take_in((), fact.assignment.data_class)
+        state.exposure.untrusted |= fact.assignment.untrusted
+        state.exposure.said += fact.assignment.said
 
 
 def _adopt(state: SessionState, snapshot: Snapshot, messages: list[Message]) -> None:

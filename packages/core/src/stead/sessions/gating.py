@@ -29,12 +29,17 @@ def open_toolbox(services: Services, state: SessionState) -> Toolbox:
     """Match a session with this process's tools, or raise `session_incompatible`."""
     plugins, snapshot = services.plugins, state.snapshot
     current, has_policy = plugins.declarations(snapshot.workspace), services.policy is not None
+    commands = plugins.catalogs.commands(snapshot)
+    if state.opened.assignment:
+        from stead.graphs.tools import run_tools
+
+        commands = {**commands, **run_tools()}
     return Toolbox(
         plugins.tools(snapshot.workspace),
         bind(snapshot, current, plugins.digests, state.name, has_policy=has_policy),
         services.redactor,
         partial(plugins.catalogs.listed, snapshot),
-        plugins.catalogs.commands(snapshot),
+        commands,
         snapshot.searchable,
     )
 
@@ -67,6 +72,7 @@ def open_gate(
             redactor=services.redactor,
         ),
         approval_timeout=services.approval_timeout,
+        may_defer=state.opened.assignment is None,
         clock=services.clock,
         redactor=services.redactor,
     )

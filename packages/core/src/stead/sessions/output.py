@@ -32,7 +32,8 @@ class Output:
     """A caller's type for the answer. Only its schema is stored."""
 
     schema: Json
-    _adapter: TypeAdapter[Any]
+    _adapter: TypeAdapter[Any] | None = None
+    """Without a type, the schema alone decides."""
 
     @classmethod
     def of(cls, kind: Any) -> "Output | None":
@@ -56,6 +57,8 @@ class Output:
 
     def read(self, document: str) -> Any:
         """Validate a JSON document, or raise `ValueError` with the faults."""
+        if self._adapter is None:
+            return parse_answer(document, self.schema, None)
         try:
             return self._adapter.validate_json(document)
         except ValidationError as error:

@@ -118,11 +118,8 @@ class Performer:
         turn = state.active
         assert turn is not None
         seconds = turn.accepted.budget.seconds
-        changes = isinstance(work, Reconcile) or (
-            isinstance(work, Run) and not all(action.was_read for action in work.actions)
-        )
         # Running out of time is no reason to leave a change half made.
-        if seconds is not None and not changes:
+        if seconds is not None and not changes(work):
             scope.deadline = anyio.current_time() + seconds - turn.seconds
         if isinstance(work, Run):
             return await self.run(state, work.actions, scope, nests)
@@ -212,6 +209,13 @@ class Performer:
             self._listener(Update(kind=kind, text=text))
         elif kind in ("notice", "retry"):
             log.warning("%s", text)
+
+
+def changes(work: Work) -> bool:
+    """Whether cutting some work off would leave an outcome unknown."""
+    if isinstance(work, Run):
+        return not all(action.was_read for action in work.actions)
+    return isinstance(work, Reconcile)
 
 
 def _is_private(state: SessionState, action: ActionState) -> bool:

@@ -12,7 +12,14 @@ from stead.sessions.controls import tidy_up
 from stead.sessions.deferrals import follow_up
 from stead.sessions.facts import Flag, Flagged, TurnAccepted, TurnEdited, TurnEnded, TurnSteered
 from stead.sessions.intake import Attachable
-from stead.sessions.requests import Prompt, check_admission, find_repeat, label_for_model, words
+from stead.sessions.requests import (
+    Prompt,
+    check_admission,
+    check_room,
+    find_repeat,
+    label_for_model,
+    words,
+)
 from stead.sessions.state import SessionState, TurnState
 from stead.sessions.views import Turn, show_turn
 from stead_sdk import Conflict, InvalidInput, NotFound
@@ -106,7 +113,7 @@ def admit(services: Services, stream: str, request: Prompt, *, steer: bool) -> T
                 taker = first.id
             elif running and running.prompt and not running.cancelling:
                 taker = running.id
-                check_admission(state, accepted)
+                check_room(state)
                 yield _steering(running, accepted)
                 yield from follow_up(state)
             else:

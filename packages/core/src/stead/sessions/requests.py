@@ -8,7 +8,7 @@ import attrs
 from stead.gate.calling import enclosing
 from stead.gate.previews import PAGER
 from stead.gate.terms import highest
-from stead.ids import new_id
+from stead.ids import new_id, run_id
 from stead.labels import holds_private
 from stead.limits import MAX_TEXT, check_arguments, check_choice, check_name, check_text
 from stead.models.messages import USER, Call, Media, Origin, Text
@@ -36,6 +36,7 @@ class Prompt:
     request_id: str | None
     budget: Budget | None
     data_class: DataClass | None = None
+    origin: Origin | None = None
 
     def accept(
         self, services: Services, state: SessionState, output: Output | None
@@ -44,7 +45,8 @@ class Prompt:
         text = services.redactor.text(check_text(self.text, "The prompt"))
         workspace = state.snapshot.workspace
         files = load_attachments(self.attachments, None if workspace is None else Path(workspace))
-        parts: list[Text | Media] = [Text(text=text, origin=_origin())] if text.strip() else []
+        said = Text(text=text, origin=self.origin or _origin())
+        parts: list[Text | Media] = [said] if text.strip() else []
         label = self._label(services, state, files)
         if files:
             limit = _inline_limit(services, state) // len(files)
@@ -89,6 +91,7 @@ class DirectCall:
     data_class: DataClass | None = None
     for_program: bool = False
     """The tool is told not to page its result or add remarks, as for a nested call."""
+    origin: Origin | None = None
 
     def accept(
         self, services: Services, state: SessionState, output: Output | None
@@ -96,12 +99,12 @@ class DirectCall:
         """Check and clean it. Whether the arguments suit the tool is for the gate to say."""
         name = services.redactor.text(check_name(self.tool, "A tool's name"))
         arguments = services.redactor.json(check_arguments(self.arguments))
-        action = new_id("act")
+        action, origin = new_id("act"), self.origin or _origin()
         return TurnAccepted(
             turn=new_id("turn"),
             request_id=check_request_id(self.request_id),
             fingerprint=fingerprint(["call", name, arguments]),
-            call=Call(id=action, action=action, name=name, arguments=arguments, origin=_origin()),
+            call=Call(id=action, action=action, name=name, arguments=arguments, origin=origin),
             for_program=self.for_program or None,
             budget=Allowance(),
             parent=_parent(),
@@ -144,7 +147,19 @@ def check_admission(state: SessionState, request: TurnAccepted) -> None:
         from stead.sessions.undoing import check_undo
 
         check_undo(state, request.undo)
-    elif len(state.queue) + len(state.active.steering if state.active else ()) >= MAX_QUEUE:
+    elif (task := state.opened.assignment) and request.parent != f"{task.run}#{task.task}":
+        raise Conflict(
+            f"Session {state.name!r} takes requests only from its run, {run_id(task.run)}.",
+            code="session_assigned",
+            next_step="Retry the run, or branch the session to go on with it yourself.",
+        )
+    else:
+        check_room(state)
+
+
+def check_room(state: SessionState) -> None:
+    """Refuse more input if the queue is full."""
+    if len(state.queue) + len(state.active.steering if state.active else ()) >= MAX_QUEUE:
         raise Conflict(
             f"Session {state.name!r} already has {MAX_QUEUE:,} turns in its queue.",
             code="queue_full",

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from stead.gate import facts as gate
 from stead.gate.actions import ItemState
+from stead.ids import run_id
 from stead.inbox import items
 from stead.ledger.chain import format_time
 from stead.ledger.facts import Fact, Rules, by_type
@@ -57,6 +58,8 @@ class SessionInfo(Data):
     """How many of its actions wait for an approval that no turn is waiting on."""
     branch_of: str | None = None
     """The id of the session that it was branched from."""
+    run: str | None = None
+    """The id of the run that it works for."""
 
 
 def describe(state: SessionState) -> SessionInfo:
@@ -83,6 +86,7 @@ def describe(state: SessionState) -> SessionInfo:
         paused="paused" in state.flags,
         deferred=sum(action.pending is not None for action in state.parked.values()),
         branch_of=state.opened.branch.stream if state.opened.branch else None,
+        run=run_id(state.opened.assignment.run) if state.opened.assignment else None,
     )
 
 

@@ -257,7 +257,7 @@ class Session(StoredSession):
                 accepted = request.accept(services, journal.state, output)
             caller = Caller(services.store, self.id, deps, output, listener)
             driver = Driver(services, resources, journal, caller)
-            await supervise(driver.advance(accepted), caller, resources)
+            await supervise(driver.advance(accepted), caller, resources.running)
             if (turn := driver.report()) is None:
                 raise self._no_turn()
             return turn

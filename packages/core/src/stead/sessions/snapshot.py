@@ -1,8 +1,11 @@
 """A session's frozen abilities."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
 
 from stead.gate.declarations import Declaration, find_change, stricter
+from stead.gate.previews import PAGER
+from stead.gate.toolbox import FINDERS
 from stead_sdk import Passage, SteadError
 from stead_sdk.data import Data
 
@@ -36,6 +39,25 @@ class Snapshot(Data):
     """It has the fixed tools that lead to catalogues."""
     pins: dict[str, str] | None = None
     """The digest of each installed plugin, by name."""
+    only: tuple[tuple[str, ...], ...] | None = None
+    """Lists of names, with `*` for anything. A tool must be on each, even one in a catalogue."""
+
+    def allows(self, tool: str) -> bool:
+        """Whether it has not been narrowed so as to leave a tool out."""
+        return all(any(fnmatchcase(tool, each) for each in names) for names in self.only or ())
+
+    def narrowed(self, *lists: Sequence[str]) -> "Snapshot":
+        """Keep the tools that are on each list, and the fixed ones that those depend on."""
+        if not lists:
+            return self
+        own = {each.name for each in self.tools}
+        less = self.model_copy(update={"only": (*(self.only or ()), *map(tuple, lists))})
+        searchable = self.searchable and all(not own.issuperset(names) for names in lists)
+        kept = {name for name in own - {PAGER, *FINDERS} if less.allows(name)}
+        kept |= set(FINDERS) if searchable else set()
+        kept |= {PAGER} if kept else set()
+        tools = tuple(each for each in self.tools if each.name in kept)
+        return less.model_copy(update={"tools": tools, "searchable": searchable})
 
     @property
     def untrusted(self) -> bool:
@@ -55,6 +77,7 @@ def bind(
     session: str,
     *,
     has_policy: bool,
+    kind: str = "session",
 ) -> dict[str, Declaration]:
     """Match a snapshot with this process's tools, and return the terms that each runs under."""
     updated = find_updated(snapshot, digests)
@@ -69,11 +92,11 @@ def bind(
         changes.append("its policy is missing")
     if changes:
         raise SteadError(
-            f"Session {session!r} cannot go on here: {'; '.join(changes)}.",
+            f"{kind.title()} {session!r} cannot go on here: {'; '.join(changes)}.",
             code="session_incompatible",
-            next_step="Reload the session to use the new code, or roll the plugin back."
+            next_step=f"Reload the {kind} to use the new code, or roll the plugin back."
             if updated
             else "Continue it from the program that made it (on the command line, "
-            "--app module:attribute), or reload the session to take what is here.",
+            f"--app module:attribute), or reload the {kind} to take what is here.",
         )
     return {frozen.name: stricter(frozen, tools[frozen.name]) for frozen in snapshot.tools}

@@ -2,20 +2,33 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from typing import Protocol
 
 import anyio
-
-from stead.runtime.loops import LoopResources
-from stead.sessions.caller import Caller
 
 log = logging.getLogger("stead")
 
 WATCH_INTERVAL = 0.2
 
 
-async def supervise(advance: Awaitable[None], caller: Caller, resources: LoopResources) -> None:
+class Waiter(Protocol):
+    """Whoever a driver works for."""
+
+    answered: anyio.Event
+    detached: bool
+
+    def leave(self) -> None:
+        """They have stopped waiting."""
+
+    def watch(self) -> None:
+        """Look for what other processes have asked."""
+
+
+async def supervise(
+    advance: Awaitable[None], caller: Waiter, running: dict[asyncio.Task[None], Callable[[], None]]
+) -> None:
     """Advance in a task of its own. If this one is cancelled, the caller has left.
 
     A shield alone would not do, since asyncio's own `Task.cancel` goes straight through one.
@@ -32,7 +45,7 @@ async def supervise(advance: Awaitable[None], caller: Caller, resources: LoopRes
                 log.error("A tool that was waiting for a person was lost: %s", error)
 
     def ended(task: asyncio.Task[None]) -> None:
-        del resources.running[task]
+        del running[task]
         caller.answered.set()
 
     def watch() -> None:
@@ -41,7 +54,7 @@ async def supervise(advance: Awaitable[None], caller: Caller, resources: LoopRes
             caller.watch()
 
     task = loop.create_task(work())
-    resources.running[task] = caller.leave
+    running[task] = caller.leave
     task.add_done_callback(ended)
     loop.call_later(WATCH_INTERVAL, watch)
     try:

@@ -10,6 +10,8 @@ from stead.clock import Clock
 class FakeClock(Clock):
     """Pass it as `clock=`. A wait before a retry moves it on, and takes no real time."""
 
+    stride = 3600.0
+
     def __init__(self, start: datetime = datetime(2030, 1, 1, tzinfo=UTC)) -> None:
         self._now = start.astimezone(UTC)
 

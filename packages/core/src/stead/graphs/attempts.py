@@ -1,0 +1,133 @@
+"""One attempt at an agent's, a tool's or an approval's task, and then at its checks."""
+
+import attrs
+
+from stead.graphs.bench import Bench, Held, Stopped
+from stead.graphs.checks.terms import Finding
+from stead.graphs.definition import Agent, Approval, Call
+from stead.graphs.endings import UNKNOWN, Outcome, failure_of
+from stead.graphs.expressions import as_text
+from stead.graphs.fold import CANCELLED
+from stead.models.chain import Failure
+from stead.sessions.intake import Attachment
+from stead.sessions.snapshot import Snapshot
+from stead.sessions.views import Turn
+from stead_sdk import InvalidInput, NotFound
+
+LOST = "It was interrupted and did happen, but its result was lost."
+AGAIN = (
+    "The last attempt at this task failed, as the attached error says. What you did before stays "
+    "done, so do not repeat it. Put right what is wrong, and give your final answer again."
+)
+_NOT_THE_TASKS_FAULT = ("invalid_policy",)
+
+
+async def attempt(bench: Bench) -> Outcome | Held:
+    """Take an attempt as far as it goes. What this process lacks is raised, and fails no task."""
+    try:
+        outcome = await _work(bench)
+        if outcome.error is None and bench.brief.checks:
+            from stead.graphs.checks.running import run_checks
+
+            outcome = _judged(outcome, await run_checks(bench, outcome.output))
+    except Held as held:
+        return held
+    except Stopped:
+        outcome = Outcome(error=CANCELLED)
+    except (InvalidInput, NotFound) as error:
+        if error.code in _NOT_THE_TASKS_FAULT:
+            raise
+        outcome = Outcome(error=failure_of(error))
+    untrusted = bench.brief.untrusted or (
+        bench.untrusted and not isinstance(bench.brief.step, Approval)
+    )
+    return attrs.evolve(outcome, untrusted=untrusted, private=bench.private, spent=bench.spent())
+
+
+async def _work(bench: Bench) -> Outcome:
+    match step := bench.brief.step:
+        case Agent():
+            return _of_agent(await _ask(bench, step))
+        case Call():
+            return _of_call(await bench.call("", "attempt", step.tool, step.arguments))
+        case Approval():
+            asked = {"question": step.question, "details": step.details}
+            turn = await bench.call("", "attempt", f"gate.{step.gate}", asked)
+            return _of_approval(bench, turn)
+
+
+async def _ask(bench: Bench, step: Agent) -> Turn:
+    brief, prompt, given = bench.brief, step.prompt, step.attach or {}
+    if brief.last_error and _was_briefed(bench):
+        prompt, given = AGAIN, {"error": brief.last_error.message}
+    return await bench.ask(
+        "",
+        "attempt",
+        prompt,
+        snapshot=lambda: _snapshot(bench, step),
+        model=step.model,
+        output=step.output,
+        attachments=[Attachment(as_text(it).encode(), name) for name, it in given.items()],
+    )
+
+
+def _was_briefed(bench: Bench) -> bool:
+    """Whether the model still has the task from an earlier attempt."""
+    services, stream = bench.backstage.services, bench.brief.session_id()
+    if not services.store.head(stream).seq:
+        return False
+    with services.journal(stream) as journal:
+        return any(each.role == "assistant" for each in journal.state.transcript.messages)
+
+
+def _snapshot(bench: Bench, step: Agent) -> Snapshot:
+    """The run's tools, with the prompt that a new session in its folder would get."""
+    brief, terms = bench.brief, bench.brief.terms
+    fresh = bench.backstage.opener.in_place(terms, brief.opened.owner, brief.opened.pack)
+    words = {name: getattr(fresh, name) for name in ("system", "passages", "has_guidance")}
+    return terms.model_copy(update=words).narrowed(*[step.tools] if step.tools is not None else ())
+
+
+def _of_agent(turn: Turn) -> Outcome:
+    doubts = sorted({each.tool for each in turn.actions if each.status == "unknown"})
+    doubt = f"The outcome of its call to {', '.join(doubts)} is unknown." if doubts else None
+    if turn.status == "completed":
+        return Outcome(output=turn.output, note=doubt)
+    error = turn.error or CANCELLED
+    if doubt:
+        next_step = "Find out what happened before you retry it."
+        error = Failure(code=UNKNOWN, message=f"{error.message} {doubt}", next_step=next_step)
+    return Outcome(error=error)
+
+
+def _of_call(turn: Turn) -> Outcome:
+    if turn.status != "completed":
+        said = turn.error is not None and turn.error.code == UNKNOWN
+        return Outcome(error=turn.error) if said else _of_agent(turn)
+    looked_into = (each.action for each in turn.receipt.verified if each.by in ("person", "tool"))
+    return Outcome(note=LOST) if turn.actions[0].id in looked_into else _of_agent(turn)
+
+
+def _of_approval(bench: Bench, turn: Turn) -> Outcome:
+    with bench.backstage.services.journal(bench.brief.session_id()) as journal:
+        item = journal.state.actions[turn.actions[0].id].item if turn.actions else None
+    decided = item.decided if item else None
+    if turn.status == "completed":
+        return Outcome(output={"by": decided and decided.by, **turn.output})
+    if decided is None:
+        return Outcome(error=turn.error or CANCELLED)
+    message = f"{decided.by or 'A person'} rejected it. {decided.note or ''}".strip()
+    next_step = "Retry the run to ask again."
+    return Outcome(error=Failure(code="rejected", message=message, next_step=next_step))
+
+
+def _judged(outcome: Outcome, findings: list[Finding]) -> Outcome:
+    faults = [
+        f"{e.check}: {e.verdict}. {e.detail}".strip() for e in findings if e.verdict != "passed"
+    ]
+    if not faults:
+        return attrs.evolve(outcome, findings=tuple(findings))
+    message = " ".join(["Its checks did not pass.", *faults])[:4000]
+    next_step = "Put right what they found, and retry the run."
+    error = Failure(code="check_failed", message=message, next_step=next_step)
+    return Outcome(error=error, findings=tuple(findings))

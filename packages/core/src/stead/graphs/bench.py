@@ -1,0 +1,232 @@
+"""The sessions of one task: opening them, and taking a request in one as far as it goes."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import anyio
+import attrs
+
+from stead.graphs.briefs import Brief
+from stead.graphs.facts import Hold
+from stead.graphs.spending import Spend, least
+from stead.ledger.journal import Journal
+from stead.models.base import Model
+from stead.models.chain import Failure
+from stead.models.messages import Origin
+from stead.runtime.backstage import Backstage
+from stead.sessions.budget import Allowance
+from stead.sessions.caller import Caller
+from stead.sessions.controls import cancel_turn
+from stead.sessions.driver import LEASE_POLL, Driver
+from stead.sessions.facts import Assignment, SessionOpened, TurnAccepted
+from stead.sessions.intake import Attachment
+from stead.sessions.output import Output
+from stead.sessions.requests import DirectCall, Prompt
+from stead.sessions.snapshot import Snapshot
+from stead.sessions.state import SessionState
+from stead.sessions.supervision import supervise
+from stead.sessions.views import Turn, show_turn
+from stead_sdk import Conflict
+from stead_sdk.data import Json
+
+
+@attrs.define
+class Held(Exception):
+    """A turn has got as far as it can for now."""
+
+    status: Hold
+    session: str | None = None
+    watch: dict[str, int] | None = None
+
+
+class Stopped(Exception):
+    """The task is being stopped, so no further request is made."""
+
+
+@attrs.define(eq=False)
+class Bench:
+    """A `role` names a session of the task, and a `key` a request in it for this attempt.
+
+    Asking for the same again returns the first turn, so an attempt can be gone through from its
+    start after any wait or crash. Each method returns a turn that has ended, or raises `Held`.
+    """
+
+    backstage: Backstage
+    brief: Brief
+    _deps: Any
+    _is_halted: Callable[[], bool]
+    _refusal: Callable[[], Failure | None]
+    _allowance: Callable[[], Allowance]
+    untrusted: bool = False
+    """Whether any of its sessions has been exposed to such content, and the next to private."""
+    private: bool = False
+    stopping: bool = False
+    _spent: dict[str, Spend] = attrs.Factory(dict)
+    _journal: Journal[SessionState] | None = None
+    _caller: Caller | None = None
+    _left: bool = False
+
+    @property
+    def halted(self) -> bool:
+        return self._left or self._is_halted()
+
+    def refusal(self) -> Failure | None:
+        return self._refusal()
+
+    def spent(self) -> dict[str, Spend]:
+        """What the sessions that it has touched have used, up to this moment."""
+        journal = self._journal
+        live = {journal.stream: Spend.of(journal.state)} if journal else {}
+        return self._spent | live
+
+    def stop(self) -> None:
+        """Cancel the turn in flight, and begin no other."""
+        self.stopping = True
+        if self._caller is not None:
+            self._caller.cancel()
+
+    def leave(self) -> None:
+        """Leave the turn in flight for a later driver."""
+        self._left = True
+        if self._caller is not None:
+            self._caller.leave()
+
+    async def call(self, role: str, key: str, tool: str, arguments: Json) -> Turn:
+        """Run a tool through the gate. A session of the empty role may have that tool alone."""
+        request = DirectCall(
+            tool=tool,
+            arguments=arguments,
+            request_id=self._request_id(key),
+            data_class=self.brief.data_class,
+            for_program=True,
+            origin=self._origin(),
+        )
+        self._open(role, lambda: self.brief.terms if role else self._terms_for(tool), None)
+        return await self._drive(role, request, None)
+
+    async def ask(
+        self,
+        role: str,
+        key: str,
+        prompt: str,
+        *,
+        snapshot: Callable[[], Snapshot],
+        model: str | Model | None = None,
+        output: Json | None = None,
+        attachments: Sequence[Attachment] = (),
+    ) -> Turn:
+        """Put a prompt to a model. `snapshot` and `model` count only if the session is new."""
+        request = Prompt(
+            text=prompt,
+            attachments=attachments,
+            request_id=self._request_id(key),
+            budget=None,
+            data_class="private" if self.private else self.brief.data_class,
+            origin=self._origin(),
+        )
+        self._open(role, snapshot, model)
+        return await self._drive(role, request, None if output is None else Output(output))
+
+    def _request_id(self, key: str) -> str:
+        return f"{key} {self.brief.attempt}"
+
+    def _origin(self) -> Origin:
+        return Origin(source="run", untrusted=self.brief.untrusted)
+
+    def _terms_for(self, tool: str) -> Snapshot:
+        """A tool that takes no context can call no other, so its session needs no other."""
+        terms = self.brief.terms
+        if tool.startswith("gate."):
+            return terms.narrowed(())
+        found = self.backstage.services.plugins.tools(terms.workspace).get(tool)
+        return terms if found is None or found.signature.context else terms.narrowed((tool,))
+
+    def _open(self, role: str, snapshot: Callable[[], Snapshot], model: str | Model | None) -> None:
+        services, brief, run = self.backstage.services, self.brief, self.brief.opened
+        if not services.store.head(stream := brief.session_id(role)).seq:
+            if self.stopping:
+                raise Stopped
+            chosen = None if model is None else services.models.adopt(model)
+            opened = SessionOpened(
+                name=brief.session_name(role),
+                owner=run.owner,
+                snapshot=snapshot(),
+                model=run.model if chosen is None else services.models.choose(chosen),
+                repeat_interrupted=True,
+                kind="background",
+                pack=run.pack,
+                assignment=Assignment(
+                    run=brief.stream,
+                    task=brief.path,
+                    untrusted=brief.untrusted,
+                    data_class=brief.data_class,
+                    said=brief.said,
+                ),
+            )
+            if not services.create_session(opened, stream):
+                raise Conflict(f"There is already a session {opened.name!r}.", code="name_taken")
+        if isinstance(model, Model):
+            services.models.pin(stream, model)
+        elif model is None:
+            services.models.share_pin(brief.stream, stream)
+
+    async def _drive(self, role: str, request: Prompt | DirectCall, output: Output | None) -> Turn:
+        with self.backstage.services.journal(self.brief.session_id(role)) as journal:
+            self._journal = journal
+            try:
+                return await self._see_through(journal, request, output)
+            finally:
+                self._spent, self._journal, self._caller = self.spent(), None, None
+                self.untrusted |= journal.state.exposure.untrusted
+                self.private |= journal.state.exposure.data_class == "private"
+
+    async def _see_through(
+        self, journal: Journal[SessionState], request: Prompt | DirectCall, output: Output | None
+    ) -> Turn:
+        services = self.backstage.services
+        resources, accepted = await services.loops.current(), self._accept(journal, request, output)
+        while True:
+            known = journal.state.turns.get(accepted.turn)
+            if known is None and self.stopping:
+                raise Stopped
+            if known and not known.ended and self.stopping:
+                cancel_turn(services, journal, known.id)
+            elif not (known and known.ended):
+                self._caller = caller = Caller(
+                    services.store, journal.stream, self._deps, None, None, self
+                )
+                driver = Driver(services, resources, journal, caller)
+                await supervise(driver.advance(accepted), caller, resources.running)
+            state = journal.state
+            turn = show_turn(state, state.turns[accepted.turn], services.blobs, None)
+            if state.turns[turn.id].ended:
+                return turn
+            if held := self._hold(journal, turn):
+                raise held
+            await anyio.sleep(LEASE_POLL)  # A decision has just landed, or another process has it.
+            journal.refresh()
+
+    def _accept(
+        self, journal: Journal[SessionState], request: Prompt | DirectCall, output: Output | None
+    ) -> TurnAccepted:
+        services, state, brief = self.backstage.services, journal.state, self.brief
+        if known := state.requests.get(request.request_id or ""):
+            return known[1].accepted
+        accepted = request.accept(services, state, output)
+        budget = least(accepted.budget, self._allowance()) if accepted.parts else accepted.budget
+        return accepted.model_copy(
+            update={"parent": f"{brief.stream}#{brief.path}", "budget": budget}
+        )
+
+    def _hold(self, journal: Journal[SessionState], turn: Turn) -> Held | None:
+        services, state = self.backstage.services, journal.state
+        watch = {journal.stream: journal.stored}
+        for name in {item.session for item in turn.pending} - {state.name}:
+            if row := services.find_session(name):
+                watch[row.stream] = services.store.head(row.stream).seq
+        for status in ("needs_review", "needs_approval", "needs_input"):
+            if turn.status == status:
+                return Held(status, journal.stream, watch)
+        if self.halted or (self._caller and self._caller.parked):
+            return Held("queued", journal.stream)
+        return Held("queued", journal.stream, watch) if "paused" in state.flags else None

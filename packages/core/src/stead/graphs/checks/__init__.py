@@ -1,0 +1,1 @@
+"""Looking at what a node has made, before it is accepted."""

@@ -1,0 +1,238 @@
+"""`advance` for a run: take the lease, fold, decide, commit the starts, fly them, commit the ends.
+
+Running, resuming and recovering are all this one loop. A task's end shares its commit with the
+start of what waited for it.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import anyio
+
+from stead.graphs import endings, facts
+from stead.graphs.bench import Held
+from stead.graphs.briefs import Brief
+from stead.graphs.decide import decide, overdue
+from stead.graphs.endings import Outcome
+from stead.graphs.flights import Flights
+from stead.graphs.state import RunState, Task
+from stead.graphs.views import RunNode, show_task
+from stead.graphs.watching import has_moved
+from stead.ledger.facts import Fact
+from stead.ledger.journal import Journal
+from stead.runtime.backstage import Backstage
+from stead.sessions.snapshot import bind
+from stead.store.protocol import Fenced
+from stead_sdk import Conflict
+
+log = logging.getLogger("stead")
+
+POLL = 0.1
+MAX_STAGED = 500
+"""Facts in one commit, so that a long stretch of quick nodes still sees a cancellation."""
+
+OnNode = Callable[[RunNode], object]
+
+
+class Driver:
+    """Advances one run for one caller."""
+
+    detached = False
+
+    def __init__(
+        self,
+        backstage: Backstage,
+        journal: Journal[RunState],
+        *,
+        wait: float,
+        deps: Any,
+        on_node: OnNode | None,
+    ) -> None:
+        self._backstage, self._services, self._journal = backstage, backstage.services, journal
+        self._wait, self._on_node = wait, on_node
+        self._flights = Flights(backstage, journal, deps)
+        self._look_again = True
+        self._fault: BaseException | None = None
+        self.answered = anyio.Event()
+
+    def leave(self) -> None:
+        """Begin nothing more, and leave each task where a later driver can take it up."""
+        self._flights.leave()
+
+    def watch(self) -> None:
+        """See to the waiting tasks at the next commit."""
+        self._look_again = True
+
+    async def advance(self, *, patient: bool) -> None:
+        """Work until the run ends or waits. If it is not `patient`, leave it to another driver."""
+        journal, store = self._journal, self._services.store
+        while not journal.state.root.ended and not self._flights.leaving:
+            if (lease := store.try_lock(journal.stream)) is None:
+                if not (patient and self._is_lively()):
+                    return
+                await anyio.sleep(POLL)
+                journal.refresh()
+                continue
+            try:
+                journal.refresh()
+                self._bind()
+                fence, epoch = journal.fence()
+                await (await self._services.loops.current()).commits.commit(fence)
+                await self._drive(epoch)
+            finally:
+                lease.release()
+            # A cancellation may have landed while its sender saw the lease held.
+            seen = journal.head
+            journal.refresh()
+            if journal.head == seen:
+                return
+
+    def _is_lively(self) -> bool:
+        state, store = self._journal.state, self._services.store
+        stirred = (has_moved(store, t.watch) for t in self._waiting(state))
+        return state.status in ("running", "queued") or self._nap() is not None or any(stirred)
+
+    def _bind(self) -> None:
+        """Refuse, before anything is written, a process that could not do the run's work."""
+        services, state = self._services, self._journal.state
+        if state.root.ended or state.root.stop:
+            return
+        plugins, terms = services.plugins, state.terms
+        current, has_policy = plugins.declarations(terms.workspace), services.policy is not None
+        bind(terms, current, plugins.digests, state.id, has_policy=has_policy, kind="run")
+        services.models.recall(state.opened.model, state.stream, state.id)
+        services.rulebook(terms, state.opened.pack)
+
+    async def _drive(self, epoch: int) -> None:
+        flights = self._flights
+        try:
+            while True:
+                more = await self._commit(epoch)
+                if more:
+                    await anyio.lowlevel.checkpoint()
+                elif flights.by_path:
+                    works = [each.work for each in flights.by_path.values()]
+                    await asyncio.wait(works, timeout=POLL, return_when=asyncio.FIRST_COMPLETED)
+                elif (nap := self._nap()) is None or flights.leaving:
+                    break
+                else:
+                    await self._services.clock.sleep(nap)
+        finally:
+            if flights.by_path:  # Nothing may outlive the lease.
+                flights.leave()
+                await asyncio.gather(
+                    *(e.work for e in flights.by_path.values()), return_exceptions=True
+                )
+                flights.by_path.clear()
+        if self._fault is not None:
+            raise self._fault
+
+    def _nap(self) -> float | None:
+        """How long to sleep, if a timer is near enough to stay for."""
+        state = self._journal.state
+        if state.root.ended or (wakes := state.wakes) is None:
+            return None
+        left = (wakes - self._services.clock.now()).total_seconds()
+        return None if left > self._wait else max(0, min(left, self._services.clock.stride))
+
+    async def _commit(self, epoch: int) -> bool:
+        """Commit ends and starts, and launch those. Return whether there is more to do at once."""
+        journal, flights = self._journal, self._flights
+        landed = [path for path, flight in flights.by_path.items() if flight.work.done()]
+        while True:
+            journal.refresh()
+            try:
+                self._stage(flights.overdue())
+                self._stage(fact for path in landed if (fact := self._report(path)))
+                briefs, more = await self._stage_starts(set(flights.by_path) - set(landed))
+                commits = (await self._services.loops.current()).commits
+                committed = await journal.commit_with(commits, epoch)
+                break
+            except Fenced:
+                raise
+            except Conflict:
+                self._look_again = True
+        for path in landed:
+            del flights.by_path[path]
+        flights.pass_on_stops()
+        for brief in briefs:
+            flights.launch(brief)
+        self._tell(committed)
+        return more
+
+    def _report(self, path: str) -> Fact | None:
+        flight, task = self._flights.by_path[path], self._journal.state.tasks[path]
+        if (fault := flight.work.exception()) is not None:
+            self._fault = self._fault or fault
+            self._flights.leave()
+        result = Held("queued") if fault else flight.work.result()
+        if isinstance(result, Outcome):
+            return endings.conclude(task, result, self._services.clock.now())
+        # It was told to stop after its turn had begun to wait, so it must be seen to again.
+        unheard = task.stop is not None and not flight.bench.stopping
+        return facts.TaskWaiting(
+            task=path,
+            status="queued" if unheard else result.status,
+            session=result.session,
+            watch=None if unheard else result.watch,
+            spent=flight.bench.spent() or None,
+            stopping=task.stop is not None or None,
+        )
+
+    async def _stage_starts(self, flying: set[str]) -> tuple[list[Brief], bool]:
+        state, flights, now = self._journal.state, self._flights, self._services.clock.now()
+        briefs: list[Brief] = []
+        if not (state.root.ended or flights.leaving):
+            self._stage(overdue(state, now))
+        self._stage(self._resumptions(state))
+        for _ in range(MAX_STAGED):
+            command = decide(state, now, flying, winding_up=flights.leaving)
+            if command is None or self._fault:
+                return briefs, False
+            if isinstance(command, Task):
+                if isinstance(brief := flights.brief(command), Outcome):
+                    self._stage([endings.conclude(command, brief, now)])
+                else:
+                    briefs.append(brief)
+                    flying.add(command.path)
+            else:
+                if isinstance(command, facts.TaskEnded) and command.task == facts.ROOT:
+                    self._stage(await self._manifest())
+                self._stage([command])
+        return briefs, True
+
+    def _resumptions(self, state: RunState) -> list[Fact]:
+        stopped = bool(state.root.stop) or any(task.stop for task in state.waiting.values())
+        if not state.waiting or not (self._look_again or stopped) or self._fault:
+            return []
+        self._look_again, store = False, self._services.store
+        self._services.scheduler.fire_due()
+        return [
+            facts.TaskResumed(task=task.path)
+            for task in self._waiting(state)
+            if task.held
+            and ((task.stop and not task.held.stopping) or has_moved(store, task.watch))
+        ]
+
+    def _waiting(self, state: RunState) -> list[Task]:
+        still = state.paused or self._flights.leaving
+        return [task for task in state.waiting.values() if task.stop or not still]
+
+    async def _manifest(self) -> Iterable[Fact]:
+        return ()
+
+    def _stage(self, staged: Iterable[Fact]) -> None:
+        for fact in staged:
+            self._journal.stage(fact)
+
+    def _tell(self, committed: list[Fact]) -> None:
+        state = self._journal.state
+        moved = (each.task for each in committed if isinstance(each, facts.TaskFact) and each.task)
+        for path in dict.fromkeys(moved) if self._on_node else ():
+            try:
+                assert self._on_node is not None
+                self._on_node(show_task(self._services, state, state.tasks[path]))
+            except Exception as error:  # noqa: BLE001 (the caller's display must not stop the work)
+                log.error("on_node failed: %s", self._services.redactor.text(repr(error)))

@@ -1,0 +1,201 @@
+"""The events of a run. The run as a whole is the task whose path is empty."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any, Literal
+
+from stead.gate.terms import SessionPack
+from stead.graphs.checks.terms import Finding
+from stead.graphs.definition import Graph
+from stead.graphs.spending import Spend
+from stead.ledger.facts import Fact
+from stead.models.chain import Choice, Failure
+from stead.sessions.budget import Allowance
+from stead.sessions.snapshot import Snapshot
+from stead_sdk.data import Json
+from stead_sdk.effects import DataClass
+
+ROOT = ""
+
+Ending = Literal["completed", "failed", "skipped", "blocked", "cancelled"]
+Hold = Literal["needs_review", "needs_approval", "needs_input", "queued"]
+
+
+class RunOpened(Fact):
+    """A run's first event, which pins all that it is to do."""
+
+    TYPE = "task.run_opened"
+    ACTOR = "caller"
+
+    kind: str
+    """`goal`, `workflow`, `job`, `batch` or `delegation`."""
+    title: str
+    source: str | None = None
+    """The id of the record that it came from."""
+    revision: int | None = None
+    owner: str | None = None
+    request_id: str | None = None
+    fingerprint: str
+    graph: Graph
+    input: Json
+    untrusted: Literal["input", "all"] | None = None
+    """What someone other than the user or the program may have written."""
+    data_class: DataClass = "internal"
+    budget: Allowance | None = None
+    parallel: int
+    terms: Snapshot
+    """The tools and the folder that its tasks may have. It holds no prompt."""
+    model: Choice
+    pack: SessionPack | None = None
+    parent: str | None = None
+    """The action that started it, as `stream#action`."""
+    depth: int = 0
+    """How many delegations deep it is."""
+    spent: dict[str, Spend] | None = None
+    """By session, work that was done for it beforehand, such as drafting its plan."""
+
+
+class RunAmended(Fact):
+    """The run has another graph or budget. Tasks that the change does not touch stay."""
+
+    TYPE = "task.run_amended"
+    ACTOR = "caller"
+
+    graph: Graph
+    budget: Allowance | None = None
+    title: str
+    revision: int | None = None
+    reason: str = ""
+    spent: dict[str, Spend] | None = None
+
+
+class RunPaused(Fact):
+    """No task starts or goes on, or they do again."""
+
+    TYPE = "task.run_paused"
+    ACTOR = "caller"
+
+    on: bool
+
+
+class RunReloaded(Fact):
+    """Later tasks get these tools."""
+
+    TYPE = "task.run_reloaded"
+    ACTOR = "caller"
+
+    terms: Snapshot
+
+
+class RunReopened(Fact):
+    """What did not complete is to be tried again."""
+
+    TYPE = "task.run_reopened"
+    ACTOR = "caller"
+
+    budget: Allowance | None = None
+
+
+class ArtifactRecorded(Fact):
+    """Something that the run made, as it was when the run ended."""
+
+    TYPE = "artifact.recorded"
+
+    path: str
+    blob: str | None = None
+
+    def blobs(self) -> Iterable[str | None]:
+        return (self.blob,)
+
+
+class TaskFact(Fact):
+    """An event about one task."""
+
+    task: str
+
+
+class TaskStarted(TaskFact):
+    """An attempt begins. What it does is in its sessions, each with its own intents."""
+
+    TYPE = "task.started"
+
+    items: list[Any] | None = None
+    input: Json | None = None
+    untrusted: bool | None = None
+    """Of those items or that input, as is the next."""
+    private: bool | None = None
+    due: datetime | None = None
+    """When a wait is over."""
+    deadline: datetime | None = None
+
+
+class TaskResumed(TaskFact):
+    """What it waited for has moved."""
+
+    TYPE = "task.resumed"
+
+
+class TaskStopping(TaskFact):
+    """It is to stop, with all that is inside it."""
+
+    TYPE = "task.stopping"
+
+    error: Failure
+
+
+class TaskReport(TaskFact):
+    """An attempt has got as far as it can."""
+
+    spent: dict[str, Spend] | None = None
+    """By session, since that session opened."""
+    findings: tuple[Finding, ...] | None = None
+    untrusted: bool | None = None
+    """Of its result or its error, as is the next."""
+    private: bool | None = None
+
+
+class TaskWaiting(TaskReport):
+    """Its session waits for a person, or was left between two steps."""
+
+    TYPE = "task.waiting"
+
+    status: Hold
+    session: str | None = None
+    watch: dict[str, int] | None = None
+    """It can go on once one of these streams has grown past its number. With none, at any time."""
+    stopping: bool | None = None
+    """Its session knows that it is to stop."""
+
+
+class TaskRetrying(TaskReport):
+    """The attempt failed, and another follows."""
+
+    TYPE = "task.retrying"
+
+    error: Failure
+    due: datetime
+
+
+class TaskWoken(TaskFact):
+    """Its timer has fired."""
+
+    TYPE = "task.woken"
+
+
+class TaskFellBack(TaskReport):
+    """Its attempts have failed, and its fallback takes over."""
+
+    TYPE = "task.fell_back"
+
+    error: Failure
+
+
+class TaskEnded(TaskReport):
+    """Only an explicit retry or amendment begins it again."""
+
+    TYPE = "task.ended"
+
+    status: Ending
+    output: Any = None
+    error: Failure | None = None
+    note: str | None = None

@@ -1,0 +1,175 @@
+"""Finding all that is wrong with a graph, before anything runs."""
+
+import re
+from collections.abc import Iterator, Mapping
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, NamedTuple
+
+import attrs
+
+from stead.graphs import expressions
+from stead.graphs.decide import size
+from stead.graphs.definition import (
+    MAX_DEPTH,
+    MAX_NODES,
+    Agent,
+    Call,
+    Condition,
+    Each,
+    Graph,
+    Node,
+    Wait,
+)
+from stead.graphs.scope import ABOUT_NODES
+from stead_sdk import InvalidInput, SteadError
+
+ID = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
+TEMPLATES = (
+    "prompt", "attach", "arguments", "question", "details", "value", "seconds", "until", "over",
+    "input",
+)  # fmt: skip
+
+Place = tuple[str | int, ...]
+
+
+class Fault(NamedTuple):
+    """Something wrong, at a path into the graph's fields."""
+
+    place: Place
+    message: str
+
+
+@attrs.frozen
+class _Sight:
+    """What the expressions at one place may name."""
+
+    variables: frozenset[str] = frozenset({"input", "run", *ABOUT_NODES})
+    graphs: tuple[tuple[Mapping[str, Node], str | None], ...] = ()
+    """Each graph around it, innermost first, with the node of it that holds the place."""
+
+    def adding(self, *variables: str) -> "_Sight":
+        return attrs.evolve(self, variables=self.variables | set(variables))
+
+    def why_not(self, name: str, key: str | None) -> str | None:
+        if name not in self.variables:
+            return f"There is no variable {name} here, only {', '.join(sorted(self.variables))}."
+        if name not in ABOUT_NODES or key is None:
+            return None
+        for nodes, reader in self.graphs:
+            if key in nodes:
+                sure = reader is None or _comes_after(nodes, reader, key)
+                return None if sure else f"It reads {name}.{key}, and does not come after {key}."
+        return f"There is no node {key}."
+
+
+def check_graph(graph: Graph) -> None:
+    """Refuse a graph that has a fault."""
+    if found := next(find_faults(graph), None):
+        where = ".".join(map(str, found.place))
+        raise InvalidInput(
+            f"The graph is not valid at {where}. {found.message}", code="invalid_graph"
+        )
+
+
+def find_faults(graph: Graph) -> Iterator[Fault]:
+    """Yield each cycle, bad id, bad reference and passed limit."""
+    if (count := sum(map(size, graph.nodes))) > MAX_NODES:
+        yield Fault(("nodes",), f"It has {count:,} nodes; the limit is {MAX_NODES:,}.")
+    else:
+        yield from _graph(graph, (), _Sight(), 0)
+
+
+def _graph(graph: Graph, place: Place, sight: _Sight, depth: int) -> Iterator[Fault]:
+    nodes: dict[str, Node] = {}
+    for number, node in enumerate(graph.nodes):
+        if not ID.fullmatch(node.id):
+            rule = "up to 64 letters, digits and _, with no digit first"
+            yield Fault((*place, "nodes", number, "id"), f"An id is {rule}, not {node.id[:80]!r}.")
+        elif node.id in nodes:
+            yield Fault((*place, "nodes", number, "id"), f"Two nodes are named {node.id}.")
+        nodes.setdefault(node.id, node)
+    yield from _cycle(graph, nodes, place)
+    for number, node in enumerate(graph.nodes):
+        here = (*place, "nodes", number)
+        for index, need in enumerate(node.needs):
+            if need not in nodes or need in node.needs[:index]:
+                why = f"It needs {need} twice." if need in nodes else f"There is no node {need}."
+                yield Fault((*here, "needs", index), why)
+        own = attrs.evolve(sight, graphs=((nodes, node.id), *sight.graphs))
+        yield from _node(node, here, own, depth)
+    whole = attrs.evolve(sight, graphs=((nodes, None), *sight.graphs))
+    yield from _template(graph.output, (*place, "output"), whole)
+
+
+def _cycle(graph: Graph, nodes: Mapping[str, Node], place: Place) -> Iterator[Fault]:
+    try:
+        TopologicalSorter({name: node.needs for name, node in nodes.items()}).prepare()
+    except CycleError as error:
+        ring = error.args[1][::-1]
+        node = nodes[ring[0]]
+        where = (*place, "nodes", graph.nodes.index(node), "needs", node.needs.index(ring[1]))
+        shown = ring if len(ring) <= 12 else [*ring[:10], "...", ring[-1]]
+        yield Fault(where, f"These nodes wait for each other: {' needs '.join(shown)}.")
+
+
+def _node(node: Node, place: Place, sight: _Sight, depth: int) -> Iterator[Fault]:
+    step, do = node.do, (*place, "do")
+    if depth > MAX_DEPTH:
+        yield Fault(place, f"Nodes nest at most {MAX_DEPTH} deep.")
+        return
+    if node.when is not None:
+        yield from _expression(node.when, (*place, "when"), sight)
+    for name in TEMPLATES:
+        yield from _template(getattr(step, name, None), (*do, name), sight)
+    if node.checks and not isinstance(step, Agent | Call):
+        yield Fault((*place, "checks"), "Only an agent or a tool can have checks.")
+    for number, check in enumerate(node.checks):
+        yield from _template(check.path, (*place, "checks", number, "path"), sight)
+    if isinstance(step, Condition):
+        yield from _expression(step.test, (*do, "test"), sight)
+    elif isinstance(step, Wait) and (step.seconds is None) == (step.until is None):
+        yield Fault(do, "A wait needs either a length or a time.")
+    elif isinstance(step, Graph):
+        yield from _graph(step, do, sight if step.input is None else _Sight(), depth + 1)
+    elif isinstance(step, Each):
+        yield from _lone(step.node, (*do, "node"), sight.adding("item", "index"), depth)
+    if node.fallback is not None:
+        yield from _lone(node.fallback, (*place, "fallback"), sight.adding("error"), depth)
+
+
+def _lone(node: Node, place: Place, sight: _Sight, depth: int) -> Iterator[Fault]:
+    if node.needs:
+        yield Fault((*place, "needs"), "Only the node around this one can have needs.")
+    yield from _node(node, place, sight, depth + 1)
+
+
+def _template(template: Any, place: Place, sight: _Sight) -> Iterator[Fault]:
+    if isinstance(template, dict | list):
+        for key, each in template.items() if isinstance(template, dict) else enumerate(template):
+            yield from _template(each, (*place, key), sight)
+        return
+    try:
+        for each in expressions.expressions_in(template):
+            yield from _expression(each, place, sight)
+    except SteadError as error:
+        yield Fault(place, error.message)
+
+
+def _expression(text: str, place: Place, sight: _Sight) -> Iterator[Fault]:
+    try:
+        read = sorted(expressions.references(text), key=str)
+    except SteadError as error:
+        yield Fault(place, error.message)
+        return
+    yield from (Fault(place, why) for name, key in read if (why := sight.why_not(name, key)))
+
+
+def _comes_after(nodes: Mapping[str, Node], reader: str, wanted: str) -> bool:
+    left, seen = [reader], set[str]()
+    while left:
+        needs = [each for each in nodes[left.pop()].needs if each in nodes and each not in seen]
+        if wanted in needs:
+            return True
+        seen.update(needs)
+        left += needs
+    return False
