@@ -15,17 +15,20 @@ LANGUAGE_MODEL = "tests/models/test_local_embedded.py"
 """It runs alone: beside other work the model is several times slower, and so is that work."""
 
 
-def install(session: nox.Session) -> None:
-    """Install the locked dependencies, and Stead as a user gets it."""
+def install(session: nox.Session, *, one_run: bool = False) -> None:
+    """Install the locked dependencies, and Stead as a user gets it.
+
+    Compiling the dependencies is most of the time that this takes, and `one_run` never repays it.
+    """
     compiled = ["--compile-bytecode"] if session.venv_backend == "uv" else []
-    session.install(*compiled, "-r", "requirements.lock")
+    session.install(*([] if one_run else compiled), "-r", "requirements.lock")
     session.install(*compiled, "--no-deps", "--force-reinstall", ".")
 
 
 @nox.session
 def lint(session: nox.Session) -> None:
     """Run ruff on all code, mypy on the source, and the import rules."""
-    install(session)
+    install(session, one_run=True)
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
     session.run("mypy")
@@ -52,14 +55,14 @@ def tests(session: nox.Session) -> None:
 @nox.session
 def docs(session: nox.Session) -> None:
     """Build the docs into docs/_build, failing on any warning."""
-    install(session)
+    install(session, one_run=True)
     session.run("sphinx-build", "-q", "-W", "--keep-going", "-E", "docs", "docs/_build")
 
 
 @nox.session
 def package(session: nox.Session) -> None:
     """Install from a moved wheel and from a git URL, outside the checkout, and run a task."""
-    install(session)
+    install(session, one_run=True)
     session.install("uv")
     with tempfile.TemporaryDirectory() as scratch:
         session.run("uv", "build", "--quiet", "--out-dir", f"{scratch}/built")

@@ -1,14 +1,18 @@
 """A real model does real file tasks: the default, or the fallback where the hub refuses that."""
 
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
 from stead import Budget, Runtime
+from stead.testing import ScriptedModel
 from stead_memory import Memory
 
 pytestmark = [pytest.mark.embedded, pytest.mark.xdist_group("embedded"), pytest.mark.timeout(1200)]
+
+TASK = "Read LICENSE and write the name of the license to answer.txt"
 
 
 @pytest.fixture(scope="module")
@@ -19,10 +23,22 @@ def runtime(tmp_path_factory):
         yield opened
 
 
-def test_it_reads_one_file_and_writes_another(runtime):
-    shutil.copy(Path(__file__).parents[2] / "LICENSE", runtime.workspace)
-    task = "Read LICENSE and write the name of the license to answer.txt"
-    turn = runtime.session().run_sync(task)
+@pytest.fixture
+def after_the_task(runtime):
+    """A runtime in which the README's task was done. `.ci/run` has just done it, and says where."""
+    if home := os.environ.get("README_HOME"):
+        with Runtime(ScriptedModel(), workspace=os.environ["README_WORKSPACE"], home=home) as there:
+            yield there
+    else:
+        shutil.copy(Path(__file__).parents[2] / "LICENSE", runtime.workspace)
+        runtime.session().run_sync(TASK)
+        yield runtime
+
+
+def test_it_reads_one_file_and_writes_another(after_the_task):
+    runtime = after_the_task
+    turns = (turn for info in runtime.sessions() for turn in runtime.session(info.name).turns())
+    [turn] = (turn for turn in turns if turn.prompt == TASK)
     assert turn.status == "completed", turn
     assert "MIT" in (runtime.workspace / "answer.txt").read_text()
     assert turn.usage.cost == 0.0
