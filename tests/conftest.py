@@ -1,8 +1,10 @@
 """What every test gets: a private home, no real keys, and no way out of this machine."""
 
+import gc
 import ipaddress
 import os
 import socket
+import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -28,6 +30,18 @@ os.environ["PATH"] += os.pathsep + str(Path(__file__).parent / "node_modules" / 
 collect_ignore = ["node_modules"]
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What is imported here stays, so looking through it for garbage is a waste, now and later."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.collect()
+        gc.freeze()
+        gc.enable()
+
+
 @pytest.fixture
 def anyio_backend():
     return "asyncio"
@@ -38,7 +52,9 @@ def private_environment(monkeypatch, tmp_path_factory):
     for name in list(os.environ):
         if name in KEY_VARIABLES or name.startswith("STEAD_") or name.endswith("_BASE_URL"):
             monkeypatch.delenv(name)
-    monkeypatch.setenv("STEAD_HOME", str(tmp_path_factory.mktemp("home")))
+    # `mktemp` would list the thousands of folders before it, to number this one.
+    unused = tempfile.mkdtemp(prefix="home", dir=tmp_path_factory.getbasetemp())
+    monkeypatch.setenv("STEAD_HOME", unused)
     monkeypatch.setenv("STEAD_EMBEDDINGS", "off")
 
 

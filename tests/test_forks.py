@@ -25,14 +25,15 @@ sys.exit(7)
 def test_a_fork_sees_and_does_what_a_spawned_process_does(tmp_path, words):
     (tmp_path / "program.py").write_text(PROGRAM)
     command = [sys.executable, *words, "a b", "é"]
-    options = {"cwd": tmp_path, "env": os.environ | {"GIVEN": "ü"}, "capture_output": True}
+    environment = os.environ | {"GIVEN": "ü", "PYTHONPATH": str(tmp_path / "more")}
+    options = {"cwd": tmp_path, "env": environment, "capture_output": True}
     forked, spawned = (
         each.run(command, input=b"piped", check=False, **options) for each in (forks, subprocess)
     )
     assert (vars(forked), forked.returncode) == (vars(spawned), 7)
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_a_fork_has_its_own_id_and_dies_of_a_signal(number):
     program = "import os, time; print(os.getpid(), flush=True); time.sleep(100)"
     with forks.popen([sys.executable, "-c", program], stdout=subprocess.PIPE) as process:
@@ -53,3 +54,10 @@ def test_what_python_reads_as_it_starts_gets_a_spawned_process():
     command = [sys.executable, "-c", "import sys; print(sys.stdout.encoding)"]
     ended = forks.run(command, env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True)
     assert ended.stdout == b"ascii\n"
+
+
+def test_a_sitecustomize_is_run(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("print('first')")
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    ended = forks.run([sys.executable, "-c", ""], env=environment, capture_output=True)
+    assert ended.stdout == b"first\n"

@@ -2,13 +2,13 @@
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from support import forks
 from support.fake_providers import KEY, FakeProvider, Say
 
 TOKENIZERS = {"SmolLM2": "HuggingFaceTB/SmolLM2-135M-Instruct", "GPT-2": "openai-community/gpt2"}
@@ -37,7 +37,7 @@ def prefix(*, bundled, many):
 
         def stead(*words):
             command = [sys.executable, "-m", "stead_frontends", *words, "--json"]
-            ended = subprocess.run(
+            ended = forks.run(
                 command, cwd=work, env=environ, input=b"", capture_output=True, check=False
             )
             assert ended.returncode == 0, ended

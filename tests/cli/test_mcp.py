@@ -5,9 +5,10 @@ import sys
 
 import pytest
 
-from mcp_client.kit import Puppet, declared, free_port
+from mcp_client.kit import Puppet, declared
 from stead import Config
 from support.fake_providers import Say
+from support.kit import free_port
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="The puppet needs signals.")
 

@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from support import forks
+
 PRELUDE = """
 import os, sys
 from stead import Runtime, tool
@@ -21,7 +23,7 @@ def spawn(home):
     def popen(program, *arguments):
         command = [sys.executable, "-c", PRELUDE + program, str(home), *map(str, arguments)]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        started.append(subprocess.Popen(command, text=True, **pipes))
+        started.append(forks.popen(command, text=True, **pipes))
         return started[-1]
 
     yield popen

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from support import forks
 from support.kit import approve_all, mailer
 
 
@@ -13,7 +14,7 @@ def stead(home, tmp_path):
     def run(*words):
         command = [sys.executable, "-m", "stead_frontends", "--home", home, *words]
         options = {"cwd": tmp_path, "stdin": subprocess.DEVNULL, "capture_output": True}
-        ended = subprocess.run(command, text=True, check=False, **options)
+        ended = forks.run(command, text=True, **options)
         assert "Traceback" not in ended.stderr, ended.stderr
         return ended.returncode, json.loads(ended.stdout) if "--json" in words else ended.stdout
 

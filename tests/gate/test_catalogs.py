@@ -153,7 +153,6 @@ def test_leaving_patterns_unchecked_refuses_no_valid_call(field):
 
 
 def test_no_reference_leads_to_a_pattern_or_to_a_check_without_end(boot, monkeypatch):
-    monkeypatch.setattr(schemas, "CHECK_SECONDS", 0.05)
     doubling = {f"d{n}": {"allOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in range(40)}
     schema = {
         "properties": {"a": {"$ref": "#/default"}, "b": {"$ref": "#/$defs/d0"}},
@@ -162,6 +161,7 @@ def test_no_reference_leads_to_a_pattern_or_to_a_check_without_end(boot, monkeyp
     }
     session = boot(tools=[tool(lambda arguments: 0, name="t", parameters=schema)]).session()
     assert "could not be checked" in session.call_sync("t", {"a": "a"}).error.message
+    monkeypatch.setattr(schemas, "CHECK_SECONDS", 0.05)
     assert "too long" in session.call_sync("t", {"b": 1}).error.message
 
 

@@ -13,6 +13,7 @@ from stead import Budget, Config, Footprint, Plugin, ToolContext, tool
 from stead.labels import note_private
 from stead.testing import FakeClock, call
 from stead_sdk import CallFailed, Passage, Question, Withdrawal
+from support import forks
 from support.kit import add, approve_all, mailer, raises, results, wait_until
 
 
@@ -192,7 +193,7 @@ Runtime(model, tools=[program, note], home=sys.argv[1]).session("s").run_sync("G
 
 def test_after_a_kill_only_the_call_in_flight_is_reviewed(boot, home, tmp_path):
     log = tmp_path / "log"
-    assert subprocess.run([sys.executable, "-c", KILLED, home, log], check=False).returncode == -9
+    assert forks.run([sys.executable, "-c", KILLED, home, log], check=False).returncode == -9
 
     @tool
     def note(n: int):

@@ -15,6 +15,7 @@ from stead.custody import restore
 from stead.installing import InstalledPlugins, entries, preparing
 from stead.plugins import Installed
 from stead.testing import ScriptedModel
+from support import forks
 from support.indexes import serving_index
 
 pytestmark = pytest.mark.usefixtures("confinable")
@@ -153,7 +154,7 @@ InstalledPlugins(Runtime("local:", home=home)).update("notes", approve=lambda _:
 def test_a_kill_leaves_one_whole_version_and_the_next_start_tidies(source, home, boot, when, left):
     before = shelved(home)
     write_plugin(source, "2")
-    ended = subprocess.run([sys.executable, "-c", KILLED, home, when], check=False)
+    ended = forks.run([sys.executable, "-c", KILLED, home, when], check=False)
     assert ended.returncode == -signal.SIGKILL
     assert any(name.startswith(".") for name in shelved(home))
 

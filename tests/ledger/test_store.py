@@ -14,6 +14,7 @@ from stead.records.history import Trashed
 from stead.store import schema, sqlite
 from stead.store.protocol import Append, Head, Row
 from stead.testing import ScriptedModel
+from support import forks
 from support.kit import raises
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX processes and permissions")
@@ -63,7 +64,7 @@ with stead.Runtime(stead.testing.ScriptedModel(["hi"]), home=sys.argv[1]) as run
     sys.exit(runtime.session("shared").run_sync("go").text != "hi")
 """
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    processes = [subprocess.Popen(python(program, home), **pipes) for _ in range(16)]
+    processes = [forks.popen(python(program, home), **pipes) for _ in range(16)]
     for process in processes:
         process.stdout.readline()
     for process in processes:

@@ -76,11 +76,6 @@ def everything_under(folder):
     return {each.relative_to(folder).as_posix(): each.read_bytes() for each in files}
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 @contextmanager
 def serving(make_app):
     """Serve the ASGI app that is made for a loopback origin, and yield that origin."""

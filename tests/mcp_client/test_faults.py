@@ -9,9 +9,9 @@ import sys
 
 import pytest
 
-from mcp_client.kit import Puppet, declared, free_port, is_running, outcome, use
+from mcp_client.kit import Puppet, declared, is_running, outcome, use
 from stead.mcp import MCP, catalogue, link
-from support.kit import raises, wait_until
+from support.kit import free_port, raises, wait_until
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def test_a_write_with_no_result_goes_to_review_and_is_not_repeated(
 
 
 def test_a_call_that_times_out_is_cancelled_and_a_healthy_server_is_kept(staged, puppet):
-    runtime = staged("write", timeout=0.3)
+    runtime = staged("write", timeout=1)
     turn = use(runtime, "p.act", do="ignore")
     assert (turn.status, "in time" in turn.pending[0].reason) == ("needs_review", True)
     assert "tools" in use(runtime, "p.tools.list").output
@@ -72,7 +72,7 @@ def test_a_call_that_times_out_is_cancelled_and_a_healthy_server_is_kept(staged,
 
 
 def test_a_frozen_server_is_replaced_and_its_family_ended(staged, puppet, hasty):
-    runtime = staged(timeout=0.3)
+    runtime = staged(timeout=1)
     assert outcome(use(runtime, "p.act", do="freeze"))[0] == "failed"
     assert "tools" in use(runtime, "p.tools.list").output
     old, new = puppet.seen("start")

@@ -8,11 +8,11 @@ from contextlib import ExitStack
 
 import pytest
 
-from mcp_client.kit import answer, free_port, outcome, program, use
+from mcp_client.kit import answer, outcome, program, use
 from stead import Runtime
 from stead.mcp import MCP
 from stead.testing import ScriptedModel, call
-from support.kit import approve_all, results, wait_until
+from support.kit import approve_all, free_port, results, wait_until
 
 pytestmark = pytest.mark.xdist_group("mcp_real")
 

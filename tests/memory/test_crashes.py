@@ -1,15 +1,16 @@
 """A kill at any step of a reflection, and of the writing of its files."""
 
 import shutil
-import subprocess
 import sys
 from pathlib import Path
+from subprocess import PIPE
 
 import pytest
 
 from stead import Runtime
 from stead.memory.files import Folder
 from stead_memory import Memory
+from support import forks
 from support.minds import Brain, finding
 
 FACTS = ["Sam is allergic to peanuts", "Kim plays the oboe", "The boiler is in the attic"]
@@ -20,7 +21,8 @@ def test_a_patch_set_applies_whole_and_no_turn_is_reflected_on_twice(tmp_path):
         runtime.session().run_sync(". ".join(FACTS))
     homes = [shutil.copytree(tmp_path / "seed", tmp_path / str(number)) for number in range(24)]
     victim = Path(__file__).with_name("victim.py")
-    codes = subprocess.check_output([sys.executable, victim, *homes], text=True).split()
+    ended = forks.run([sys.executable, victim, *homes], stdout=PIPE, text=True, check=True)
+    codes = ended.stdout.split()
     assert (codes[0], codes[-1]) == ("-9", "0")
     lost = 0
     for home in homes:

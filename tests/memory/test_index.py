@@ -2,7 +2,6 @@
 
 import random
 import sqlite3
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -13,7 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stead_memory.recall import Index, writer
-from support.kit import raises
+from support import forks
+from support.kit import open_files, raises
 from support.recall_kit import Hashed, chat, keys, note, search
 
 
@@ -149,8 +149,7 @@ def test_between_calls_only_the_segments_are_there_and_none_is_open(index, files
     assert list(files["a"].parent.iterdir()) == [files["a"]]
     if sys.platform == "linux":
         assert files["a"].stat().st_mode & 0o777 == 0o600
-        descriptors = files["a"].joinpath("/proc/self/fd").iterdir()
-        assert files["a"] not in {link.resolve() for link in descriptors}
+        assert files["a"].resolve() not in open_files()
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -189,7 +188,7 @@ for number in range(20):
 
 
 def test_processes_and_threads_write_and_search_at_once(index, files):
-    children = [subprocess.Popen([sys.executable, "-c", WRITER, files["a"], key]) for key in "pq"]
+    children = [forks.popen([sys.executable, "-c", WRITER, files["a"], key]) for key in "pq"]
 
     def work(number):
         index.update("ab"[number % 2], put=[note(f"thread{number}", "apples")])

@@ -144,7 +144,7 @@ async def test_a_closed_port_is_unreachable_and_its_password_is_not_shown():
 async def test_a_stream_that_stops_halfway_is_broken(fake, protocol, then):
     stream = protocol.stream(Say(text="The whole answer, which is rather long."))
     fake.will(Raw(stream[: len(stream) // 2], then=then))
-    error = await failure(fake.model(protocol, timeout=0.5))
+    error = await failure(fake.model(protocol, timeout=1 if then == "hang" else 60))
     assert error.code == "model_stream_broken"
 
 

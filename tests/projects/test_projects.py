@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from stead import sandbox
+from support import forks
 from support.kit import raises
 
 
@@ -95,7 +96,7 @@ def test_the_command_line_manages_projects_and_worktrees(boot, repo, home):
     def stead(*words):
         command = [sys.executable, "-m", "stead_frontends", "--json", "--home", home, *words]
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
-        return json.loads(subprocess.run(command, cwd=repo, check=False, **pipes).stdout)
+        return json.loads(forks.run(command, cwd=repo, check=False, **pipes).stdout)
 
     assert stead("projects", "add", "shop") == {"name": "shop", "folder": str(repo)}
     (runtime := boot()).session("fix", project="shop", worktree=True)

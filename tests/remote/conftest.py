@@ -13,7 +13,7 @@ import attrs
 import pytest
 
 from stead.remote import SSH
-from support.kit import wait_until
+from support.kit import free_port, wait_until
 
 
 @attrs.frozen
@@ -50,8 +50,7 @@ def sshd(tmp_path_factory):
         pytest.skip("OpenSSH's server and client are not both installed.")
     if os.geteuid() == 0:  # Root's sshd needs this folder, which only its service would make.
         Path("/run/sshd").mkdir(mode=0o755, exist_ok=True)
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        server = Server(folder := tmp_path_factory.mktemp("sshd"), spare.getsockname()[1])
+    server = Server(folder := tmp_path_factory.mktemp("sshd"), free_port())
     (folder / "home").mkdir()
     (folder / "known_hosts").write_text(f"test-server {server.key('host_key')}")
     (folder / "authorized_keys").write_text(server.key("identity"))

@@ -4,10 +4,12 @@ import json
 import subprocess
 import sys
 
+from support import forks
+
 
 def hosts(*words):
     command = [sys.executable, "-m", "stead_frontends", "--json", "hosts", *map(str, words)]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    done = forks.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     return done.returncode, json.loads(done.stdout)
 
 

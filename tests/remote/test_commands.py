@@ -14,7 +14,8 @@ from select import select
 import pytest
 
 from stead.remote import exchange, scripts
-from support.kit import approve_all, wait_until
+from support import forks
+from support.kit import approve_all, longer_each_time, wait_until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="These look into /proc.")
 
@@ -96,9 +97,13 @@ def test_the_longest_command_runs_and_a_longer_one_does_not(reach):
 
 
 def test_the_time_limit_ends_every_process_and_keeps_the_output(reach, remote):
-    status, text = run(reach(), FAMILY + "echo so far; wait", timeout=1.5)
+    runtime = reach()
+    for limit in longer_each_time(1):
+        status, text = run(runtime, f": >pids; echo so far{FAMILY}wait", timeout=limit)
+        if (remote / "ready").exists():
+            break
     assert status == "failed"
-    assert "time limit of 1.5 s. It may have partly run.\nso far\n" in text
+    assert f"time limit of {limit} s. It may have partly run.\nso far\n" in text
     wait_until(lambda: not living(remote))
 
 
@@ -116,8 +121,12 @@ def test_a_process_that_escapes_the_time_limit_makes_the_outcome_unknown(
     reach, remote, monkeypatch
 ):
     monkeypatch.setattr(exchange, "_TIME_TO_DIE", 0.3)
-    session = approved(reach(), "setsid sleep 60 & echo $! >pid; wait", timeout=1)
-    [review] = session.resume_sync().pending
+    runtime, command = reach(), "setsid sh -c 'echo $$ >p; mv p pid; exec sleep 60' & wait"
+    for limit in longer_each_time(1):
+        turn = approved(runtime, command, timeout=limit).resume_sync()
+        if (remote / "pid").exists():
+            break
+    [review] = turn.pending
     os.kill(int((remote / "pid").read_text()), signal.SIGKILL)
     assert "was not seen to stop" in review.reason
 
@@ -174,7 +183,7 @@ session.resume_sync()
 def kill_a_runtime(host, *, once):
     """Return the local processes that it had started."""
     words = [sys.executable, "-c", DOOMED, json.dumps(host, default=str), FAMILY + "wait"]
-    with subprocess.Popen(words) as process:
+    with forks.popen(words) as process:
         try:
             wait_until(lambda: once() and len(children(process.pid)) == 2)
             return children(process.pid)

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from stead import Attachment, Runtime, tool
 from stead.search import tokens
 from stead.testing import ScriptedModel, call
+from support import forks
 from support.kit import raises
 
 SAID = {
@@ -201,7 +202,7 @@ with stead.Runtime(stead.testing.ScriptedModel(), home=sys.argv[1]) as runtime:
     sys.exit(len(runtime.search("walrus")))
 """
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    processes = [subprocess.Popen([sys.executable, "-c", program, home], **pipes) for _ in range(3)]
+    processes = [forks.popen([sys.executable, "-c", program, home], **pipes) for _ in range(3)]
     for process in processes:
         process.stdout.readline()
     for process in processes:

@@ -5,7 +5,7 @@ import pytest
 
 from stead import Budget, tool
 from stead.testing import FakeClock, ScriptedModel, call
-from support.kit import add, approve_all, mailer, raises
+from support.kit import add, approve_all, longer_each_time, mailer, raises
 
 
 def counting():
@@ -54,9 +54,11 @@ def test_time_in_tools_counts_and_time_waiting_for_a_person_does_not(boot):
 
 
 def test_a_time_budget_stops_a_model_that_hangs(boot):
-    turn = (
-        boot(lambda _: anyio.sleep_forever()).session().run_sync("go", budget=Budget(seconds=0.05))
-    )
+    runtime = boot(lambda _: anyio.sleep_forever())
+    for limit in longer_each_time(0.1):
+        turn = runtime.session().run_sync("go", budget=Budget(seconds=limit))
+        if runtime.model_for().requests:
+            break
     assert (turn.error.code, turn.usage.complete) == ("budget_exhausted", False)
 
 

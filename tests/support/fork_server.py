@@ -69,11 +69,12 @@ def supervise(channel, *streams):
             os._exit(0)
 
 
-def become(words, cwd, env):
+def become(words, cwd, path, env):
     """Does what `python WORDS` does. The interpreter then ends in its usual way."""
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
+    sys.path[1:1] = path
     sys.orig_argv = [sys.executable, *words]
     if words[0] == "-m":
         sys.path[0], sys.argv = os.getcwd(), words[1:]  # noqa: PTH109

@@ -2,7 +2,8 @@
 
 The process is real, with its own id, arguments, folder, environment, streams, signals and exit
 code. But it is no child of the test, and Stead is already imported in it. So a test of start-up,
-of what gets imported, or of an inherited umask or limit must use `subprocess` itself.
+of what gets imported, or of an inherited umask or limit must use `subprocess` itself. So must one
+that puts a fake in the place of a library that Stead always imports.
 """
 
 import atexit
@@ -19,9 +20,18 @@ from pathlib import Path
 OPTIONS = {"stdin", "stdout", "stderr", "cwd", "env", "text", "encoding"}
 
 
+def search_path(environment):
+    return [each for each in environment.get("PYTHONPATH", "").split(os.pathsep) if each]
+
+
 def read_at_start(environment):
+    """The variables that it is too late to set in a fork."""
     names = "PYTHON", "LANG", "LC_", "LD_", "TZ"
-    return {"PYTHONUTF8": "1"} | {k: v for k, v in environment.items() if k.startswith(names)}
+    found = {name: value for name, value in environment.items() if name.startswith(names)}
+    found.pop("PYTHON_KEYRING_BACKEND", None)
+    if not any(any(Path(each).glob("sitecustomize*")) for each in search_path(environment)):
+        found.pop("PYTHONPATH", None)
+    return {"PYTHONUTF8": "1"} | found
 
 
 USUAL = read_at_start(os.environ)
@@ -52,6 +62,7 @@ class Forked(subprocess.Popen):
         request = {
             "words": [os.fsdecode(word) for word in given["args"][1:]],
             "cwd": str(Path(given["cwd"] or ".").resolve(strict=True)),
+            "path": search_path(environment_of(given)),
             "env": {k: os.fsdecode(v) for k, v in environment_of(given).items()},
         }
         control, process = server(next(TURNS))

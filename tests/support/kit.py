@@ -1,7 +1,12 @@
 """Small tools and shortcuts that many tests use."""
 
+import atexit
+import socket
+import sys
 import time
-from contextlib import contextmanager
+from collections import Counter
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pytest
 
@@ -55,3 +60,36 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.005)
+
+
+def longer_each_time(seconds):
+    """Time limits for work that must get somewhere before its limit strikes.
+
+    On a busy machine it may not. Leave the loop once it has, and only then judge the outcome.
+    """
+    yield from (seconds, seconds * 4, seconds * 16)
+    pytest.fail("it never got far enough")
+
+
+def open_files():
+    """By what they lead to: numbers are reused, and other threads close theirs at any time."""
+    found = Counter()
+    for descriptor in Path("/proc/self/fd").iterdir():
+        with suppress(FileNotFoundError):
+            found[descriptor.readlink()] += 1
+    return found
+
+
+def free_port():
+    """A port that refuses connections until a server is told to use it.
+
+    Linux lets it stay bound meanwhile, so that no other test is given it.
+    """
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    port = holder.getsockname()[1]
+    atexit.register(holder.close)
+    if sys.platform != "linux":
+        holder.close()
+    return port

@@ -184,13 +184,14 @@ def test_a_silent_collector_holds_up_neither_turns_nor_closing(
     monkeypatch.setattr("stead.tracing.collector.EXPORT_SECONDS", 600)
     monkeypatch.setattr(plugin, "CLOSE_SECONDS", 0.05)
     collector.answering.clear()
+    others = set(threading.enumerate())
     with boot(["one", "two"], tracing=True) as runtime:
         runtime.session().run_sync("go")
         wait_until(lambda: collector.posts)
         assert runtime.session().run_sync("go").text == "two"
     assert "were not sent" in caplog.text
     collector.answering.set()
-    wait_until(lambda: "tracing" not in [thread.name for thread in threading.enumerate()])
+    wait_until(lambda: "tracing" not in [each.name for each in {*threading.enumerate()} - others])
 
 
 def test_a_collector_that_refuses_connections_fails_nothing(boot, monkeypatch, caplog):

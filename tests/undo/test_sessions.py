@@ -12,7 +12,7 @@ from pydantic import Field
 from stead import Runtime, sandbox, tool
 from stead.plugins import Processes
 from stead.testing import FakeClock, ScriptedModel, call
-from support.kit import approve_all, event_types, raises, wait_until
+from support.kit import approve_all, event_types, longer_each_time, raises, wait_until
 from undo.bench import picture, sh
 from undo.edits import paths, scripts, trees
 from undo.shop import tools
@@ -136,11 +136,12 @@ def test_an_edit_between_the_plan_and_the_undo_is_kept(shop, work):
 
 
 def test_a_command_that_fails_or_times_out_is_undone_too(shop, work):
-    script = [
-        [shell("touch a; exit 3"), call("shell", command="touch b; sleep 60", timeout=1)],
-        ".",
-    ]
-    (session := shop(script).session()).run_sync("Go")
+    for limit in longer_each_time(0.5):
+        slow = call("shell", command="touch b; sleep 60", timeout=limit)
+        (session := shop([[shell("touch a; exit 3"), slow], "."]).session()).run_sync("Go")
+        if (work / "b").exists():
+            break
+        (work / "a").unlink()
     assert set(picture(work)) == {"a", "b"}
     assert session.undo_sync().complete
     assert picture(work) == {}

@@ -16,6 +16,7 @@ from stead.workspace import folders
 from stead.workspace.reading import read_file
 from stead.workspace.searching import search_files
 from stead.workspace.writing import edit_file, write_file
+from support.kit import open_files
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows does not defend this")
 
@@ -239,9 +240,9 @@ def test_no_folder_is_left_open(folder, monkeypatch):
             tool(ctx, **arguments)
         except ToolError as error:
             errors.append(error)  # Its traceback keeps alive whatever was not closed.
-    held = [os.path.realpath(entry) for entry in os.scandir("/proc/self/fd")]
+    held = open_files()
     assert len(errors) == 3
-    assert not [path for path in held if path.startswith(str(folder))]
+    assert not [path for path in held if path.is_relative_to(folder)]
 
 
 RACER = """

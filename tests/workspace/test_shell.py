@@ -1,17 +1,16 @@
 import os
 import signal
-import subprocess
 import sys
 import time
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from stead.testing import throwaway_runtime
 from stead.workspace import survivors
+from support import forks
+from support.kit import longer_each_time, open_files
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="looks for processes in /proc")
 
@@ -91,7 +90,7 @@ def daemon(folder):
 def crash(tmp_path, folder, unconfined):
     def crash(command):
         arguments = [sys.executable, "-c", RUN_AND_BE_KILLED, tmp_path / "home", folder, command]
-        with subprocess.Popen([*arguments, str(unconfined)]) as process:
+        with forks.popen([*arguments, str(unconfined)]) as process:
             try:
                 wait_until((folder / "ready").exists)
             finally:
@@ -114,15 +113,6 @@ def test_a_command_has_no_input_and_no_terminal(shell):
 
 def test_a_command_has_no_children_that_it_did_not_start(shell):
     assert "ChildProcessError" in shell(f"exec {sys.executable} -c 'import os; os.wait()'")
-
-
-def open_files():
-    """By what they lead to: numbers are reused, and other threads close theirs at any time."""
-    found = Counter()
-    for descriptor in Path("/proc/self/fd").iterdir():
-        with suppress(FileNotFoundError):
-            found[descriptor.readlink()] += 1
-    return found
 
 
 def test_a_command_inherits_no_descriptors_and_leaks_none(shell, tmp_path):
@@ -152,10 +142,11 @@ def test_long_output_is_kept_whole_behind_a_preview_of_its_head_and_tail(call):
 
 
 @pytest.mark.parametrize(
-    ("command", "status"), [("true", "ok"), ("exit 3", "failed"), ("sleep 30", "failed")]
+    ("command", "limit", "status"),
+    [("true", 60, "ok"), ("exit 3", 60, "failed"), ("sleep 30", 0.2, "failed")],
 )
-def test_only_a_command_that_exits_with_zero_counts_as_a_success(call, command, status):
-    assert call("shell", command=command, timeout=1).actions[0].status == status
+def test_only_a_command_that_exits_with_zero_counts_as_a_success(call, command, limit, status):
+    assert call("shell", command=command, timeout=limit).actions[0].status == status
 
 
 def test_output_that_is_not_text_does_no_harm(shell):
@@ -170,8 +161,11 @@ def test_endless_output_ends_the_command(shell, folder):
 
 
 def test_the_time_limit_ends_the_command_and_keeps_its_output(shell, folder):
-    text = shell(FAMILY + "echo so far; wait", timeout=1.5)
-    assert text.endswith("the time limit of 1.5 s. It may have partly run.\nso far\n")
+    for limit in longer_each_time(0.5):
+        text = shell(f": > pids; echo so far{FAMILY}wait", timeout=limit)
+        if (folder / "ready").exists():
+            break
+    assert text.endswith(f"the time limit of {limit:g} s. It may have partly run.\nso far\n")
     assert living_family(folder) == []
 
 
