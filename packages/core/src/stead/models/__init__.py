@@ -10,13 +10,15 @@ if TYPE_CHECKING:
     from stead.models.hosted.openai_chat import OpenAIChat
     from stead.models.hosted.openai_responses import OpenAIResponses
     from stead.models.local import Local
+    from stead.models.mixture import Mixture
 
-__all__ = ["Anthropic", "Gemini", "Local", "Model", "OpenAIChat", "OpenAIResponses"]
+__all__ = ["Anthropic", "Gemini", "Local", "Mixture", "Model", "OpenAIChat", "OpenAIResponses"]
 
 _MODULES = {
     "Anthropic": "hosted.anthropic",
     "Gemini": "hosted.gemini",
     "Local": "local",
+    "Mixture": "mixture",
     "Model": "base",
     "OpenAIChat": "hosted.openai_chat",
     "OpenAIResponses": "hosted.openai_responses",

@@ -2,6 +2,7 @@
 
 import random
 import threading
+from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
@@ -38,6 +39,21 @@ class Failure(Data):
 
     def __str__(self) -> str:
         return f"{self.message} {self.next_step} [{self.code}]"
+
+
+class Share(Data):
+    """What one of several models used for its answer."""
+
+    model: str
+    usage: Usage
+
+
+class Composite(Model):
+    """A model made of others, each of whose calls is retried and tallied by itself."""
+
+    @abstractmethod
+    async def _consult(self, request: Request, tally: "Consultation") -> Reply:
+        """Reply, with the usage of the last call alone."""
 
 
 class Choice(Data):
@@ -96,6 +112,8 @@ class Roster:
         return list(self._offers or ())
 
     def _build(self, name: str) -> Model:
+        if registry.is_mixture(name):
+            return self._mix(name)
         known = self._known.get(name)
         if not registry.left_to_plugins(name) or (known and not known.by_name):
             return known or registry.resolve(
@@ -106,6 +124,19 @@ class Roster:
         if self._offers is not None:
             self._find_offer(name)
         return known or ProvidedModel(name, self._find_offer)
+
+    def _mix(self, name: str) -> Model:
+        from stead.models.mixture import Mixture
+
+        names = registry.members(name)
+        known = self._known.get(registry.mixture_name(names))
+        if known and not known.by_name:
+            return known
+        # Shared, so that a local model is loaded once however many seats it has.
+        members = [self._known.setdefault(each, self._build(each)) for each in names]
+        made = Mixture(members[0], members[1:])
+        made.by_name = all(each.by_name for each in members)
+        return known or made
 
     def _find_offer(self, name: str) -> "Offer":
         if offer := (self._offers or {}).get(name.partition(":")[0]):
@@ -141,13 +172,14 @@ class Roster:
                 code="session_incompatible",
                 next_step="Pass that model to Runtime, or switch with set_model or --model.",
             )
-        prefix = choice.name.partition(":")[0]
-        if known is None and registry.left_to_plugins(choice.name) and prefix not in self.providers:
-            raise SteadError(
-                f"Session {session!r} uses {choice.name}, and no plugin here provides {prefix}.",
-                code="session_incompatible",
-                next_step="Add that plugin, or switch with set_model or --model.",
-            )
+        for name in () if known else registry.members(choice.name):
+            prefix = name.partition(":")[0]
+            if registry.left_to_plugins(name) and prefix not in self.providers:
+                raise SteadError(
+                    f"Session {session!r} uses {name}, and no plugin here provides {prefix}.",
+                    code="session_incompatible",
+                    next_step="Add that plugin, or switch with set_model or --model.",
+                )
         return known or self.adopt(choice.name)
 
     def close(self) -> None:
@@ -171,6 +203,8 @@ class Consultation:
     redactor: Redactor
     usage: Usage = attrs.Factory(lambda: Usage(cost=0.0))
     setbacks: list[Failure] = attrs.Factory(list)
+    shares: list[Share] = attrs.Factory(list)
+    """Of each whole answer, in order."""
     in_flight: bool = False
 
     async def ask(
@@ -185,7 +219,9 @@ class Consultation:
             if model is not models[0]:
                 request.emit("notice", f"Falling back to {model.name}.")
             try:
-                return model, await self._retry(model, request)
+                if isinstance(model, Composite):
+                    return model, await model._consult(request, self)
+                return model, await self.retry(model, request)
             except ModelError as error:
                 if error.code == "model_context_too_long":
                     raise
@@ -197,7 +233,21 @@ class Consultation:
         message, next_step = self.redactor.text(error.message), self.redactor.text(error.next_step)
         return Failure(code=error.code, message=message[:2000], next_step=next_step)
 
-    async def _retry(self, model: Model, request: Request) -> Reply:
+    def shared(self, replier: Model) -> tuple[Share, ...] | None:
+        """The shares, unless the model that replied is the only one that answered."""
+        alone = [each.model for each in self.shares] == [replier.name]
+        return None if alone else tuple(self.shares)
+
+    def absorb(self, other: "Consultation", label: str) -> None:
+        """Add the tally of a call made on the side, which has ended or been cut off."""
+        self.usage += other.usage + Usage(complete=False) if other.in_flight else other.usage
+        self.shares += other.shares
+        self.setbacks += (
+            e.model_copy(update={"message": label + e.message}) for e in other.setbacks
+        )
+
+    async def retry(self, model: Model, request: Request) -> Reply:
+        """Ask one model, again after each failure that may pass."""
         retries = 0
         while True:
             try:
@@ -229,6 +279,7 @@ class Consultation:
         if usage.cost is None and usage.complete:
             usage = usage.model_copy(update={"cost": model.cost(usage)})
         self.usage += usage
+        self.shares.append(Share(model=model.name, usage=usage))
         return reply
 
 

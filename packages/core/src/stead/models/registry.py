@@ -9,6 +9,7 @@ from stead.models.base import Effort, Model, ModelError, Reply, Request
 from stead.models.hosted.providers import PROVIDERS, Provider, unknown_provider
 from stead_sdk import InvalidInput, SteadError
 
+MIXTURE = "mixture"
 KEY_VARIABLES = tuple(
     dict.fromkeys(name for provider in PROVIDERS.values() for name in provider.key_variables)
 )
@@ -34,6 +35,9 @@ def resolve(
         raise _without_provider(name)
     if prefix == "local":
         model: Model = models.Local(rest, cache=cache)
+    elif prefix == MIXTURE:
+        merger, *advisers = (resolve(n, environ, cache=cache, effort=effort) for n in members(name))
+        model = models.Mixture(merger, advisers)
     elif provider := PROVIDERS.get(prefix):
         try:
             key, url = _key(provider, environ), _url(provider, environ)
@@ -50,7 +54,25 @@ def resolve(
 
 def is_built_in(provider: str) -> bool:
     """Whether a provider's name is taken, in any case."""
-    return provider.lower() in (*PROVIDERS, "local")
+    return provider.lower() in (*PROVIDERS, "local", MIXTURE)
+
+
+def is_mixture(name: str) -> bool:
+    """Whether a model of this name stands for several."""
+    return name.startswith(f"{MIXTURE}:")
+
+
+def mixture_name(names: Iterable[str]) -> str:
+    """Name a mixture, its merger first. Policies learn from the name who receives the data."""
+    return f"{MIXTURE}:" + "+".join(n.replace("%", "%25").replace("+", "%2B") for n in names)
+
+
+def members(name: str) -> list[str]:
+    """The models that receive what is sent to one: a mixture's members, or else itself."""
+    if not is_mixture(name):
+        return [name]
+    names = name.partition(":")[2].split("+")
+    return [each.strip().replace("%2B", "+").replace("%25", "%") for each in names]
 
 
 def left_to_plugins(name: str) -> bool:
@@ -61,7 +83,7 @@ def left_to_plugins(name: str) -> bool:
 
 def not_provided(name: str, added: Iterable[str] = ()) -> InvalidInput:
     """The error for a model whose provider is neither built in nor among those `added`."""
-    return unknown_provider(name.partition(":")[0], [*PROVIDERS, "local", *added])
+    return unknown_provider(name.partition(":")[0], [*PROVIDERS, "local", MIXTURE, *added])
 
 
 def default_name(environ: Mapping[str, str]) -> str:
@@ -111,7 +133,9 @@ def _ollama_url(host: str) -> str:
 
 def _without_provider(name: str) -> InvalidInput:
     shown = name[:80]
-    if name in PROVIDERS or name == "local":
+    if name == MIXTURE:
+        example = f"{MIXTURE}:MERGER+ADVISER+ADVISER, each a provider:name"
+    elif name in PROVIDERS or name == "local":
         example = f"{name}:" if name == "local" else f"{name}:{PROVIDERS[name].default or 'NAME'}"
     else:
         makers = {"claude": "anthropic", "gemini": "gemini", "deepseek": "deepseek", "grok": "xai"}

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from stead.clock import Clock
 from stead.gate.terms import Decision, Subject, highest
+from stead.models.registry import is_mixture, members
 from stead_sdk.effects import DATA_CLASSES, DataClass
 
 if TYPE_CHECKING:
@@ -106,6 +107,9 @@ class Layers:
 
     def refusal(self, kind: Recipient, name: str, data_class: DataClass) -> Decision | None:
         """Say why a recipient may not receive a class of data, or return None if it may."""
+        if kind == "model" and is_mixture(name):  # Every member receives it.
+            refusals = (self.refusal(kind, each, data_class) for each in members(name))
+            return next(filter(None, refusals), None)
         for cleared, rule, pack in self._clearances(kind, name):
             if highest(cleared, data_class) != cleared:
                 reason = f"The {kind} {name} is not cleared for {data_class} data."

@@ -155,7 +155,8 @@ class Config:
 
     def _check_model(self, name: str) -> None:
         folder = self.path.parent
-        if not (registry.left_to_plugins(name) and (folder / DATABASE).exists()):
+        provided = any(map(registry.left_to_plugins, registry.members(name)))
+        if not (provided and (folder / DATABASE).exists()):
             registry.resolve(name, {}, cache=folder)
             return
         from stead.plugins.installed import Installed

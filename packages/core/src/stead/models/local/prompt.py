@@ -120,7 +120,8 @@ def _reminder(message: Message) -> str:
 
 
 def _step(message: Message) -> str:
-    plan = " ".join(part.text for part in message.parts if isinstance(part, Reasoning))
+    thoughts = (part for part in message.parts if isinstance(part, Reasoning))
+    plan = " ".join(part.text for part in thoughts if part.origin.source == "model")
     calls = [part for part in message.parts if isinstance(part, Call)]
     written = "\n".join(write_call(plan, call.name, call.arguments) for call in calls)
     return written or write_answer(plan, message.text)
