@@ -1,6 +1,6 @@
 """A record is a stream. Each event of it is a revision, or a step that explains one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 import attrs
@@ -30,6 +30,11 @@ class Written(Fact):
     """The lists that it is on, each with its rank there. They are read without a scan."""
     timers: dict[str, datetime] | None = None
     """When it is due, by kind of timer."""
+    attached: tuple[str, ...] | None = None
+    """The blobs that this revision brings. They stay for as long as the record's history does."""
+
+    def blobs(self) -> Iterable[str | None]:
+        return self.attached or ()
 
 
 class Stepped(Fact):
