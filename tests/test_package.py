@@ -96,6 +96,7 @@ def test_the_lock_file_satisfies_every_dependency():
         "stead.dependencies",
         "stead.web",
         "stead.browser",
+        "stead_studio.board",
     ],
 )
 def test_every_public_name_exists_and_is_documented(name):

@@ -25,6 +25,7 @@ SECTIONS = {
         "steer",
         "queue",
         "script",
+        "board",
         "cron",
     ),
     "Extensions": ("plugins", "skills", "mcp", "scripts", "deps", "browser"),
