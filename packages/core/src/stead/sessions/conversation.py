@@ -90,6 +90,7 @@ class Exchange:
             parts=parts,
             invented=tuple(invented) or None,
             finish=reply.finish,
+            shares=self._tally.shared(model),
             usage=self._tally.usage,
             setbacks=tuple(self._tally.setbacks) or None,
         )

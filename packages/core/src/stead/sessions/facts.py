@@ -5,7 +5,7 @@ from typing import Literal
 
 from stead.gate.terms import SessionPack
 from stead.ledger.facts import Fact
-from stead.models.chain import Choice, Failure
+from stead.models.chain import Choice, Failure, Share
 from stead.models.messages import Call, Media, Message, Reasoning, Text, Usage, text_of
 from stead.sessions.budget import Allowance
 from stead.sessions.snapshot import Snapshot
@@ -271,6 +271,8 @@ class ModelReplied(ModelOutcome):
     finish: Literal["stop", "length", "refused"]
     invented: tuple[str, ...] | None = None
     """Citations of what the model was never given. They are not in `parts`."""
+    shares: tuple[Share, ...] | None = None
+    """What each member of a mixture used. The last wrote the reply."""
 
 
 class ModelFailed(ModelOutcome):

@@ -251,11 +251,15 @@ def _reply(state: SessionState, turn: TurnState, fact: facts.ModelReplied, stamp
     turn.steps += 1
     state.transcript.refusals = 0
     turn.interruptions, turn.compactions, turn.warned = 0, 0, False
+    shares = [each.usage for each in fact.shares or ()]
     turn.unpriced |= fact.usage.cost is None and not fact.setbacks
+    if fact.usage.cost is None:  # An adviser's lost bill must not hide the others'.
+        turn.unpriced |= any(each.cost is None for each in shares)
+        turn.known_cost += sum(each.cost or 0.0 for each in shares)
     if not all(isinstance(part, Reasoning) for part in fact.parts):
         state.transcript.add(Message(role="assistant", parts=fact.parts, model=fact.model))
-    if fact.usage.complete and fact.usage.input_tokens:
-        state.transcript.tokens = fact.usage.total_tokens
+    if (own := shares[-1] if shares else fact.usage).complete and own.input_tokens:
+        state.transcript.tokens = own.total_tokens
     turn.answer = None if calls else fact
     batches.propose(state, turn, calls, stamp)
 
