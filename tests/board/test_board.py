@@ -123,6 +123,14 @@ def test_a_worker_that_was_taken_for_dead_is_fenced_off(board, clock):
         board.done("T1", token=old)
 
 
+def test_a_claim_holds_through_many_heartbeats(board, clock):
+    board.claim(board.add("Write").id, by="ann", seconds=2)
+    for _ in range(110):
+        clock.advance(1.5)
+        assert board.heartbeat("T1", token=1).status == "claimed"
+    assert board.get("T1").revision == 2
+
+
 def test_a_late_worker_carries_on_if_nobody_took_over(board, clock):
     token = board.claim(board.add("Write").id, by="ann", seconds=60).claim.token
     clock.advance(3600)

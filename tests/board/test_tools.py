@@ -100,6 +100,18 @@ def test_undo_leaves_what_others_have_built_on(runtime, board):
     board.claim("T1", by="bob")
     assert not session.undo_sync().complete
     assert board.get("T1").status == "claimed"
+    act(session, "add", title="Review")
+    board.done("T2")
+    assert not session.undo_sync().complete
+    assert board.get("T2").status == "done"
+
+
+def test_a_private_comment_stays_private_when_its_task_is_lowered(runtime, board):
+    board.comment(board.add("Write").id, "Hello")
+    board.comment("T1", "My diagnosis", data_class="private")
+    board.edit("T1", revision=2, data_class="internal")
+    shown = json.loads(act(runtime.session(), "show", task="T1").result)
+    assert [each["text"] for each in shown["comments"]] == ["Hello"]
 
 
 def test_a_private_task_reaches_only_a_cleared_model(boot, board, home):

@@ -86,7 +86,8 @@ class Seat:
                 need = "images" if part.media_type.startswith("image/") else "documents"
                 note = f"[{part.name} ({part.media_type}) was attached, but you cannot see it.]"
                 return part if need in self.model.abilities else Text(text=note, origin=RUNTIME)
-        return None
+            case _:
+                return None
 
 
 @attrs.define

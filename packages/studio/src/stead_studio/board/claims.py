@@ -54,10 +54,7 @@ def heartbeat(shelf: Shelf, task_id: str, proof: Proof, seconds: float | None) -
         entry = shelf.open(task_id)
         if proof is None or (held := fence(shelf, entry, proof)) is None:
             raise InvalidInput("A heartbeat needs the token of its claim.")
-        length, beat = seconds or held.seconds, shelf.beat(entry, held)
-        data = {"expires": shelf.now + timedelta(seconds=length), "seconds": length}
-        draft = shelf.draft("beat", f"{entry.id}.{held.token}", data, beat.revision if beat else 0)
-        shelf.services.store.commit(draft)
+        shelf.renew(entry, held, seconds or held.seconds)
         return shelf.show(entry)
 
 

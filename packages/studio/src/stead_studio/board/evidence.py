@@ -6,6 +6,7 @@ from pathlib import Path
 
 from stead.gate.evidence import keep_file
 from stead.gate.rulebook import Rulebook
+from stead.labels import note_private
 from stead.ledger.projections import read_row
 from stead.limits import check_choice, check_text
 from stead.models.messages import RUNTIME
@@ -23,9 +24,13 @@ MAX_ARTIFACTS = 200
 
 
 def comments(shelf: Shelf, task_id: str) -> list[Comment]:
-    """A task's comments, oldest first."""
+    """A task's comments, oldest first. Each keeps the class that the task had with it."""
     rows = shelf.rows(_comments_of(shelf.open(task_id, trashed=True)))
-    return [Comment.model_validate(read_row(Record, row).data) for row in rows]
+    records = [read_row(Record, row) for row in rows]
+    seen = [each for each in records if shelf.cleared or each.data_class != "private"]
+    if any(each.data_class == "private" for each in seen):
+        note_private()
+    return [Comment.model_validate(each.data) for each in seen]
 
 
 def comment(shelf: Shelf, task_id: str, text: str, data_class: DataClass | None) -> Comment:

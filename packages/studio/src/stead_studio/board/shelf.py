@@ -7,7 +7,7 @@ import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from stead.runtime.services import Services
 
 PATIENCE = 30.0
+BEATS = 50
+"""Heartbeats to a record. A write reads all its record's revisions, so one would grow slow."""
 
 
 @attrs.frozen
@@ -126,12 +128,22 @@ class Shelf:
         claim = entry.task.claims[-1] if entry.task.claims else None
         if claim is None or claim.ended:
             return None
-        beat = self.beat(entry, claim)
+        beat = self._last_beat(entry, claim)
         return Claim.model_validate(dict(claim) | beat.data) if beat else claim
 
-    def beat(self, entry: Entry, claim: Claim) -> Record | None:
-        """The record of a claim's heartbeats."""
-        return self.services.records._peek(self.kind("beat"), f"{entry.id}.{claim.token}")
+    def renew(self, entry: Entry, claim: Claim, seconds: float) -> None:
+        """Commit a heartbeat."""
+        what, last = _beats_of(entry, claim), self._last_beat(entry, claim)
+        fits = last is not None and last.revision < BEATS
+        record_id, revision = (
+            (last.id, last.revision) if last and fits else (self.next_key(what), 0)
+        )
+        data = {"expires": self.now + timedelta(seconds=seconds), "seconds": seconds}
+        self.services.store.commit(self.draft(what, record_id, data, revision))
+
+    def _last_beat(self, entry: Entry, claim: Claim) -> Record | None:
+        rows = self.rows(_beats_of(entry, claim), descending=True, limit=1)
+        return read_row(Record, rows[0]) if rows else None
 
     def blockers(self, entry: Entry) -> tuple[str, ...]:
         """The dependencies that are not done."""
@@ -205,7 +217,7 @@ def shown(entry: Entry, claim: Claim | None, blockers: tuple[str, ...], now: dat
     status: Status = "claimed" if held else "blocked" if blockers else "ready"
     attached = {each.name for each in task.artifacts}
     return Task(
-        **dict(task) | {"claims": claims},
+        **dict(task.model_copy(update={"claims": claims})),
         id=entry.id,
         revision=record.revision,
         status="trashed" if record.trashed else "done" if task.done else status,
@@ -220,6 +232,10 @@ def shown(entry: Entry, claim: Claim | None, blockers: tuple[str, ...], now: dat
 def label_after(current: DataClass, given: DataClass | None) -> DataClass:
     """The class of a task once words or a file are added. It never falls by that."""
     return "private" if holds_private() else highest(current, given or "internal")
+
+
+def _beats_of(entry: Entry, claim: Claim) -> str:
+    return f"beat.{entry.id}.{claim.token}"
 
 
 def key(number: int) -> str:

@@ -161,7 +161,10 @@ class BoardTools:
 
     def _unadd(self, context: ToolContext, result: Json | None) -> str:
         with self._shelf(context, undoing=True) as shelf:
-            return f"{planning.trash(shelf, _known(result)['id']).id} is in the trash."
+            entry = shelf.open(_known(result)["id"], trashed=True)
+            if entry.task.done and not entry.record.trashed:
+                raise ToolError(f"{entry.id} has been done since, so it stays.")
+            return f"{planning.trash(shelf, entry.id).id} is in the trash."
 
     def _undepend(self, context: ToolContext, task: str, on: str, result: Json | None) -> str:
         with self._shelf(context, undoing=True) as shelf:

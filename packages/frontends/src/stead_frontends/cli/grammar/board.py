@@ -159,7 +159,7 @@ def _board_release(
 def _board_done(
     context: Context, task: Id, token: Token = None, by: By = None, owner: Owner = None
 ) -> Exit:
-    """Finish a task, if its dependencies are done and its artifacts are there."""
+    """Finish a task. It needs its dependencies and artifacts."""
     return perform(context, "board.done", task, token, by, owner)
 
 
