@@ -104,6 +104,12 @@ def test_a_rejection_is_not_retried_and_blocks_what_needs_it(boot):
     assert result.node("tell").output == "Ann rejected it. Too dear."
 
 
+def test_a_failure_is_not_retried_unless_the_node_asks_for_that(boot):
+    result = run(boot(tools=[flaky(1, calls := [])]), node("sub", graph(node("a", use("fetch")))))
+    assert (result.status, calls) == ("failed", [1])
+    assert result.error.message == "Node sub.a did not complete. Error: The server is busy."
+
+
 def test_retries_back_off_and_then_the_fallback_takes_over(boot):
     clock, calls = FakeClock(), []
     began, spare = clock.now(), node("spare", Value(value="${{ error.code }}"))

@@ -17,8 +17,17 @@ from stead_sdk import InvalidInput, NotFound
 LOST = "It was interrupted and did happen, but its result was lost."
 AGAIN = (
     "The last attempt at this task failed, as the attached error says. What you did before stays "
-    "done, so do not repeat it. Put right what is wrong, and give your final answer again."
+    "done, so do not repeat it. Put right what is wrong, finish the task, and give your answer."
 )
+_NEXT_STEPS = {
+    "tool_failed": "Fix the cause, and retry the run.",
+    "invalid_arguments": "Correct the node, and start a new run.",
+    "rejected": "Retry the run to ask again.",
+    "approval_expired": "Retry the run to ask again.",
+    "model_interrupted": "Retry the run.",
+    "budget_exhausted": "Retry the run to give it another turn, or raise the runtime's budget.",
+    UNKNOWN: "Find out what happened before you retry it.",
+}
 _NOT_THE_TASKS_FAULT = ("invalid_policy",)
 
 
@@ -38,10 +47,19 @@ async def attempt(bench: Bench) -> Outcome | Held:
         if error.code in _NOT_THE_TASKS_FAULT:
             raise
         outcome = Outcome(error=failure_of(error))
+    if outcome.error is not None:
+        outcome = attrs.evolve(outcome, error=_for_a_run(bench, outcome.error))
     untrusted = bench.brief.untrusted or (
         bench.untrusted and not isinstance(bench.brief.step, Approval)
     )
     return attrs.evolve(outcome, untrusted=untrusted, private=bench.private, spent=bench.spent())
+
+
+def _for_a_run(bench: Bench, error: Failure) -> Failure:
+    """A turn's own advice is for a caller who could send its session another request."""
+    if error.code in ("budget_exhausted", "cost_unknown") and (shared := bench.refusal()):
+        return shared
+    return error.model_copy(update={"next_step": _NEXT_STEPS.get(error.code, error.next_step)})
 
 
 async def _work(bench: Bench) -> Outcome:
@@ -95,8 +113,7 @@ def _of_agent(turn: Turn) -> Outcome:
         return Outcome(output=turn.output, note=doubt)
     error = turn.error or CANCELLED
     if doubt:
-        next_step = "Find out what happened before you retry it."
-        error = Failure(code=UNKNOWN, message=f"{error.message} {doubt}", next_step=next_step)
+        error = error.model_copy(update={"code": UNKNOWN, "message": f"{error.message} {doubt}"})
     return Outcome(error=error)
 
 
@@ -117,8 +134,7 @@ def _of_approval(bench: Bench, turn: Turn) -> Outcome:
     if decided is None:
         return Outcome(error=turn.error or CANCELLED)
     message = f"{decided.by or 'A person'} rejected it. {decided.note or ''}".strip()
-    next_step = "Retry the run to ask again."
-    return Outcome(error=Failure(code="rejected", message=message, next_step=next_step))
+    return Outcome(error=Failure(code="rejected", message=message, next_step=""))
 
 
 def _judged(outcome: Outcome, findings: list[Finding]) -> Outcome:

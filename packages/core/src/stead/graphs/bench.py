@@ -184,7 +184,9 @@ class Bench:
         self, journal: Journal[SessionState], request: Prompt | DirectCall, output: Output | None
     ) -> Turn:
         services = self.backstage.services
-        resources, accepted = await services.loops.current(), self._accept(journal, request, output)
+        if self.stopping and request.request_id not in journal.state.requests:
+            raise Stopped
+        accepted, resources = self._accept(journal, request, output), await services.loops.current()
         while True:
             known = journal.state.turns.get(accepted.turn)
             if known is None and self.stopping:
@@ -225,7 +227,8 @@ class Bench:
             if row := services.find_session(name):
                 watch[row.stream] = services.store.head(row.stream).seq
         for status in ("needs_review", "needs_approval", "needs_input"):
-            if turn.status == status:
+            # A stopped turn's approvals are about to be withdrawn, by whoever has its lease.
+            if turn.status == status and (status == "needs_review" or not self.stopping):
                 return Held(status, journal.stream, watch)
         if self.halted or (self._caller and self._caller.parked):
             return Held("queued", journal.stream)

@@ -43,8 +43,12 @@ def decide(
         if task.stop or not still:
             return _next_fact(state, task, now)
     for task in state.running.values():
-        if task.path not in flying and (task.stop or not still):
-            return task
+        if task.path not in flying:
+            return (
+                task
+                if task.stop or not still
+                else facts.TaskWaiting(task=task.path, status="queued")
+            )
     if state.ready and not still and len(state.running) < state.opened.parallel:
         return _next_fact(state, next(iter(state.ready.values())), now)
     return None
@@ -78,9 +82,12 @@ def _next_fact(state: RunState, task: Task, now: datetime) -> facts.TaskFact:
         if (when := task.node.when) and not Scope(state, task).holds(when):
             note = f"Its condition is false: {when}"
             return facts.TaskEnded(task=task.path, status="skipped", note=note)
-        return _start(state, task, now)
     except SteadError as error:
         return facts.TaskEnded(task=task.path, status="failed", error=endings.failure_of(error))
+    try:
+        return _start(state, task, now)
+    except SteadError as error:
+        return facts.TaskStarted(task=task.path, error=endings.failure_of(error))
 
 
 def _start(state: RunState, task: Task, now: datetime) -> facts.TaskStarted:
@@ -101,7 +108,7 @@ def _outcome(state: RunState, task: Task) -> Outcome:
     """That of a task which needs no session, or whose tasks have all ended."""
     step = task.node.do
     scope = Scope(state, task, task.holds_others)
-    error = endings.first_fault(task) if task.holds_others else task.stop
+    error = task.stillborn or (endings.first_fault(task) if task.holds_others else task.stop)
     output = None
     try:
         if error is not None or task.fell_back:

@@ -8,6 +8,7 @@ from pydantic_core import to_json
 from stead.graphs import facts
 from stead.graphs.checks.terms import Finding
 from stead.graphs.definition import MAX_OUTPUT
+from stead.graphs.fold import VOIDED
 from stead.graphs.spending import Spend
 from stead.graphs.state import Task
 from stead.models.chain import Failure
@@ -63,8 +64,9 @@ def conclude(task: Task, outcome: Outcome, now: datetime) -> facts.TaskReport:
     if task.stop and error.code != UNKNOWN:
         error = task.stop
     if not task.fell_back and not (task.stop and task.stop.code == "cancelled"):
-        if task.tries <= node.retries and error.code not in NEVER_RETRIED:
-            pause = min(node.backoff * 2 ** (task.tries - 1), LONGEST_BACKOFF)
+        voided = error.code == VOIDED
+        if voided or (task.tries <= node.retries and error.code not in NEVER_RETRIED):
+            pause = 0 if voided else min(node.backoff * 2 ** (task.tries - 1), LONGEST_BACKOFF)
             again = {"error": error, "due": now + timedelta(seconds=pause)}
             return facts.TaskRetrying.model_validate(report | labels | again)
         if node.fallback and error.code not in (UNKNOWN, "cancelled"):

@@ -127,6 +127,8 @@ class TaskStarted(TaskFact):
     due: datetime | None = None
     """When a wait is over."""
     deadline: datetime | None = None
+    error: Failure | None = None
+    """Why its items, its input or its time could not be worked out."""
 
 
 class TaskResumed(TaskFact):

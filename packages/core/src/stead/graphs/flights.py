@@ -59,7 +59,7 @@ class Flights:
             self._backstage,
             brief,
             self._deps,
-            lambda: self.leaving or self._journal.state.paused,
+            self._is_halted,
             partial(self._refusal, path),
             partial(self._allowance, path),
         )
@@ -87,6 +87,12 @@ class Flights:
         self.leaving = True
         for flight in self.by_path.values():
             flight.bench.leave()
+
+    def _is_halted(self) -> bool:
+        """No step may begin after a pause or a cancellation that the driver has yet to see."""
+        journal, halts = self._journal, (facts.RunPaused.TYPE, facts.TaskStopping.TYPE)
+        news = self._backstage.services.store.read(journal.stream, journal.head.seq)
+        return self.leaving or journal.state.paused or any(each.type in halts for each in news)
 
     def _time_limits(self, task: Task, brief: Brief) -> Iterator[tuple[float, Failure | None]]:
         yield math.inf, None

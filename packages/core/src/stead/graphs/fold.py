@@ -17,6 +17,8 @@ from stead.graphs.state import RunState, Task
 from stead.ledger.facts import Fact, IllegalEvent, Stamp
 from stead.models.chain import Failure
 
+VOIDED = "skipped"
+"""A call that a reload voided never ran, so it is made again and uses up no retry."""
 CANCELLED = Failure(
     code="cancelled", message="It was cancelled.", next_step="Retry the run to carry it on."
 )
@@ -58,6 +60,7 @@ def _steer(state: RunState, fact: Fact, stamp: Stamp) -> None:
             state.title, state.revision = fact.title, fact.revision
             root = tree.add(state, facts.ROOT, Node(id="", do=fact.graph, budget=fact.budget), None)
             root.phase, root.started, root.stamp = "running", stamp.time, stamp
+            root.tries = 1
             _count(root, fact.spent)
             tree.spread(state, root)
         case facts.RunPaused() if not state.root.ended:
@@ -110,8 +113,10 @@ def _move(state: RunState, task: Task, fact: facts.TaskFact, stamp: Stamp) -> No
             task.phase, task.due = "pending" if task.phase == "backoff" else "running", None
         case facts.TaskRetrying() if busy and not task.fell_back:
             task.phase, task.error, task.due, task.stop = "backoff", fact.error, fact.due, None
+            task.tries -= fact.error.code == VOIDED
         case facts.TaskFellBack() if busy and task.node.fallback and not task.fell_back:
-            task.error, task.due, task.stop, task.fell_back = fact.error, None, None, True
+            task.error, task.fell_back = fact.error, True
+            task.due = task.stop = task.stillborn = None
             tree.spread(state, task)
         case facts.TaskEnded() if busy or (fact.status != "completed" and _is_idle(task)):
             _end(state, task, fact)
@@ -126,8 +131,12 @@ def _is_idle(task: Task) -> bool:
 def _start(state: RunState, task: Task, fact: facts.TaskStarted, stamp: Stamp) -> None:
     step = task.node.do
     task.attempts, task.tries = task.attempts + 1, task.tries + 1
-    task.began, task.started = task.began or fact, task.started or stamp.time
-    task.used_before = task.used
+    task.started, task.used_before = task.started or stamp.time, task.used
+    task.stillborn = fact.error
+    if fact.error:
+        task.phase = "running"
+        return
+    task.began = task.began or fact
     task.phase = "sleeping" if isinstance(step, Wait) else "running"
     task.due = min(filter(None, [fact.due, fact.deadline]), default=None)
     task.late = fact.deadline is not None and task.due != fact.due

@@ -57,6 +57,8 @@ class Task:
     """When its wait, its backoff or its time is over."""
     late: bool = False
     """That time is its deadline."""
+    stillborn: Failure | None = None
+    """Why its latest attempt failed as it began."""
     stop: Failure | None = None
     held: TaskWaiting | None = None
     output: Any = None
@@ -181,7 +183,7 @@ class RunState:
         if self.paused and not self.root.stop:
             return "paused"
         holds = {task.held.status for task in self.waiting.values() if task.held}
-        if self.ready or self.chores or "queued" in holds:
+        if self.ready or self.chores or not all(task.watch for task in self.waiting.values()):
             return "queued"
         ranked: tuple[RunStatus, ...] = "needs_review", "needs_approval", "needs_input"
         return next((each for each in ranked if each in holds), "waiting")

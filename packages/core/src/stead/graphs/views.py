@@ -148,6 +148,8 @@ def _standing(services: Services, task: Task) -> tuple[NodeStatus, str | None]:
         case "waiting":
             if not task.held or _is_decided(services, task):
                 return "queued", None
+            if task.held.status == "queued":
+                return "waiting", "The queue of its session is paused."
             ids = ", ".join(each.id for each in _pending(services, task))
             return (
                 task.held.status,
