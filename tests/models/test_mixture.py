@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stead import Attachment, Config, Plugin, Runtime, Usage
+from stead import Attachment, Budget, Config, Plugin, Runtime, Usage
 from stead.models import Mixture, registry
 from stead.models.base import ModelError, Reply, Request
 from stead.models.local.prompt import flatten
@@ -121,6 +121,24 @@ def test_a_slow_adviser_is_left_out_and_its_bill_is_unknown(mix, caplog):
     assert (turn.text, turn.usage.complete, turn.usage.cost) == ("Alone.", False, None)
     assert sent(merger) == "Go"
     assert "no answer in 0.05 seconds" in caplog.text
+
+
+def test_the_sum_is_not_taken_for_the_size_of_the_transcript(mix):
+    merger = model("m", using("Done.", 4000), window=10_000)
+    runtime = mix(merger, *[model("a", using("x", 4000))] * 3)
+    session = runtime.session()
+    for _ in range(3):
+        session.run_sync("word " * 2500)
+    assert "context.compacted" not in [each.type for each in runtime.ledger.events(session.id)]
+
+
+def test_a_cost_budget_holds_when_an_advisers_bill_is_lost(mix):
+    usage = Usage(input_tokens=1, cost=1.0)
+    merger = model("m", lambda r: Reply(parts=[call(add, a=len(r.messages), b=1)], usage=usage))
+    broken = model("a", lambda request: ModelError("Cut.", code="model_context_truncated"))
+    runtime = mix(merger, broken, tools=[add], budget=Budget(cost=1.5, steps=9))
+    assert "dollars" in runtime.session().run_sync("Go").error.message
+    assert len(merger.requests) == 2
 
 
 def test_each_member_is_retried_alone_and_advice_is_paid_for_if_the_merger_fails(mix):
