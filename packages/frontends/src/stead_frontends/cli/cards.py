@@ -13,6 +13,8 @@ from stead_frontends.cli.text import brief, count, dollars, exact, line, literal
 
 _GOOD = ("ok", "completed")
 _BAD = ("failed", "invalid", "denied", "rejected", "expired", "cancelled")
+MAX_OUTLINE_DEPTH = 12
+"""What nests deeper is written as JSON."""
 
 
 def status(word: str | None) -> tuple[str, str]:
@@ -84,6 +86,39 @@ def prose(text: str, width: int | None) -> Iterator[Text]:
         # textwrap counts characters, and some are two cells wide.
         for piece in (p for row in rows or [""] for p in _fold(Text(row), width and width - 4)):
             yield Text.assemble(("  │ ", "dim"), piece)
+
+
+def outline(value: Any, width: int | None) -> Iterator[Text]:
+    """Any JSON value in full, laid out for reading. Every line has a margin."""
+    for start, text in _entries(value, "", 0):
+        lead, room = start, width and max(20, width - 4 - len(start))
+        for whole in visible(text).split("\n"):
+            rows = textwrap.wrap(whole, room, break_on_hyphens=False) if room else [whole]
+            for piece in (p for row in rows or [""] for p in _fold(exact(row), room)):
+                yield Text.assemble(("  │ ", "dim"), lead, piece)
+                lead = " " * len(lead)
+
+
+def _entries(value: Any, lead: str, depth: int) -> Iterator[tuple[str, str]]:
+    """Pairs of an indent, which may hold bullets, and a text."""
+    under = " " * len(lead)
+    if not (isinstance(value, dict | list) and value) or depth >= MAX_OUTLINE_DEPTH:
+        yield lead, literal(value).rstrip("\n")
+    elif isinstance(value, list):
+        for index, each in enumerate(value):
+            yield from _entries(each, f"{under if index else lead}- ", depth + 1)
+    else:
+        for index, (key, each) in enumerate(value.items()):
+            start, name = under if index else lead, key.replace("\n", "\\n")
+            if (isinstance(each, dict | list) and each) or not _is_short(literal(each)):
+                yield start, f"{name}:"
+                yield from _entries(each, f"{under}  ", depth + 1)
+            else:
+                yield start, f"{name}: {literal(each)}"
+
+
+def _is_short(text: str) -> bool:
+    return len(text) <= 50 and "\n" not in text
 
 
 def _fold(text: Text, room: int | None) -> list[Text]:

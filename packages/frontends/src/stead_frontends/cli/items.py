@@ -17,6 +17,11 @@ MEMORY = "memory_apply"
 """The tool that applies a patch set, in a system session of its own."""
 
 _HEADINGS = {"approval": "Approval needed", "review": "Outcome unknown", "question": "Question"}
+_GATES = {
+    "gate.approve": "A run asks whether to go on",
+    "gate.plan": "A plan needs your approval before work starts",
+    "gate.review": "A result needs your review before it is delivered",
+}
 _BUILT_IN = {
     "default": "Stead's default",
     "policy": "the program's own policy",
@@ -34,6 +39,9 @@ def authority(rule: str, file: str | None) -> str:
 def card(item: InboxItem, width: int | None, workspace: str | None = None) -> Iterator[Text]:
     """An item, whole. Paths that only repeat an argument within `workspace` are left out."""
     pending = item.status == "pending"
+    if is_gate(item):
+        yield from _gate(item, width)
+        return
     heading = _HEADINGS[item.kind] if pending else item.kind.capitalize()
     changes = memory_changes(item)
     subject = "a change to memory" if changes else item.tool
@@ -52,6 +60,24 @@ def card(item: InboxItem, width: int | None, workspace: str | None = None) -> It
             yield line(("  (no arguments)", "dim"))
         yield from _reach(item, width, workspace)
         yield from _grounds(item, width)
+    yield from advice(item, width)
+    yield from _standing(item, width)
+
+
+def is_gate(item: InboxItem) -> bool:
+    """Whether it is a run's own question. A tool that only has such a name does not count."""
+    plain = item.effect == "read" and item.human_only and not item.outbound
+    asks = item.kind == "approval" and {*item.arguments} == {"question", "details"}
+    return item.tool in _GATES and plain and asks
+
+
+def _gate(item: InboxItem, width: int | None) -> Iterator[Text]:
+    pending = item.status == "pending"
+    yield line((_GATES[item.tool], "bold yellow") if pending else ("A run asked", "bold"))
+    yield from cards.prose(str(item.arguments["question"]), width)
+    if (details := item.arguments["details"]) not in (None, "", {}, []):
+        yield line(("Details", "bold"))
+        yield from cards.outline(details, width)
     yield from advice(item, width)
     yield from _standing(item, width)
 
@@ -133,7 +159,7 @@ def _standing(item: InboxItem, width: int | None) -> Iterator[Text]:
         grant = f", with {item.grant}" if item.grant else ""
         yield _remark("Status", f"{item.status}{by}{grant}. {item.note or ''}", width)
         return
-    if item.human_only and item.kind == "approval":
+    if item.human_only and item.kind == "approval" and not is_gate(item):
         yield _remark("Human only", "no grant or delegate can decide this.", width)
     if item.deferred:
         yield _remark("Deferred", "the conversation has gone on without it.", width)

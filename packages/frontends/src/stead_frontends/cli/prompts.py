@@ -81,7 +81,8 @@ class _Hearing:
         while True:
             for group in filter(None, (grants, counsel)):
                 self._screen.note(f"  Or: {' · '.join(_MENU[word] for word in group)}")
-            prompt = "Run it? [y]es, [n]o, or Enter for later: "
+            question = "Approve?" if items.is_gate(item) else "Run it?"
+            prompt = f"{question} [y]es, [n]o, or Enter for later: "
             choice = self._choose(prompt, ["yes", "no", *grants, *counsel])
             if choice is None or self._act(choice):
                 return choice is not None

@@ -19,6 +19,7 @@ SECTIONS = {
         "chat",
         "resume",
         "inbox",
+        "runs",
         "undo",
         "memory",
         "sessions",

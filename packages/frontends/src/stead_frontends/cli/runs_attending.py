@@ -1,0 +1,127 @@
+"""Seeing a run through: watching it, asking what it needs, and saying how it ended."""
+
+import json
+import time
+from contextlib import suppress
+
+import attrs
+from rich.text import Text
+
+from stead import InboxItem, Runtime, SteadError
+from stead.graphs import Run
+from stead_frontends.cli import items, outcomes, prompts, runs_looks
+from stead_frontends.cli.faults import interruptible
+from stead_frontends.cli.opening import find_session
+from stead_frontends.cli.options import Exit
+from stead_frontends.cli.runs_looks import ENDED
+from stead_frontends.cli.runs_progress import Progress
+from stead_frontends.cli.screen import Screen
+from stead_frontends.cli.text import line, visible
+
+POLL = 0.1
+
+
+def exit_code(run: Run) -> Exit:
+    """One that could still work was left by Ctrl-C. A pause and a timer are waits."""
+    if run.status == "completed":
+        return Exit.DONE
+    return Exit.FAILED if run.status in (*ENDED, "running", "queued") else Exit.WAITING
+
+
+def attend(screen: Screen, runtime: Runtime, run_id: str) -> Exit:
+    """Drive a run, and print all about it, with its output as the command's result."""
+    run = see_through(screen, runtime, run_id)
+    if screen.options.json:
+        screen.result(run)
+    elif run.output is not None and screen.live:
+        screen.tell(*runs_looks.output(screen, run))
+    elif isinstance(run.output, str):
+        screen.write(visible(run.output).removesuffix("\n") + "\n")
+    elif run.output is not None:
+        screen.write(json.dumps(run.output, indent=2) + "\n")
+    return exit_code(run)
+
+
+def see_through(screen: Screen, runtime: Runtime, run_id: str, *, rows: int | None = None) -> Run:
+    """Drive a run until it ends, or waits for what cannot be had here. Print only activity."""
+    run = runtime.runs.get(run_id)
+    screen.tell(runs_looks.heading(run))
+    return _Attendant(screen, runtime, Progress(screen, run, rows)).attend(run)
+
+
+@attrs.define
+class _Attendant:
+    _screen: Screen
+    _runtime: Runtime
+    _progress: Progress
+    _seen: set[str] = attrs.Factory(set)
+    _put_off: set[tuple[str, int]] = attrs.Factory(set)
+
+    def attend(self, run: Run) -> Run:
+        screen = self._screen
+        try:
+            while run.status not in ENDED:
+                run = self._advance(run)
+                if run.status in ENDED or not self._can_go_on(run):
+                    break
+        except KeyboardInterrupt:
+            if (run := self._runtime.runs.get(run.id)).status not in ENDED:
+                screen.tell(
+                    line(("Left. The run is not cancelled, and keeps its place.", "yellow"))
+                )
+        screen.tell(*runs_looks.ending(screen, run, self._seen))
+        if run.error and run.error.code == "model_key_missing":
+            screen.tell(*outcomes.where_keys_go(screen, self._runtime.profile))
+        return run
+
+    def _advance(self, run: Run) -> Run:
+        progress = self._progress
+        with interruptible(self._screen, progress.stopping), progress.showing():
+            return self._runtime.runs.resume_sync(run.id, on_node=progress.hear)
+
+    def _can_go_on(self, run: Run) -> bool:
+        asking = self._screen.interactive and run.status != "paused"
+        return (asking and self._consult(run)) or self._outwait(run)
+
+    def _consult(self, run: Run) -> bool:
+        """Ask until one item is decided. What it lets run may settle or change the rest."""
+        screen, inbox = self._screen, self._runtime.inbox
+        for item in run.pending:
+            if inbox.get(item.id).status != "pending":
+                return True
+            if (item.id, item.revision) not in self._put_off:
+                self._seen.add(item.id)
+                self._warn_about(item)
+                if prompts.decide(screen, inbox, item, run.workspace):
+                    return True
+                self._put_off.add((item.id, item.revision))
+        return False
+
+    def _warn_about(self, item: InboxItem) -> None:
+        """What it would run may be what its turn's warnings are about."""
+        screen = self._screen
+        with suppress(SteadError):
+            for turn in find_session(screen, self._runtime, item.session).turns():
+                if any(each.id == item.id for each in turn.pending):
+                    screen.tell(*outcomes.warnings(turn.warnings, screen.width()))
+
+    def _outwait(self, run: Run) -> bool:
+        """Stay while a tool of this process waits for a decision, since leaving would end it."""
+        screen, runs = self._screen, self._runtime.runs
+        if not (held := [each for each in run.pending if self._is_held_here(each)]):
+            return False
+        for item in held:
+            screen.tell(Text(), *items.listing(screen, item, seen=item.id in self._seen))
+            self._seen.add(item.id)
+        here = "Enter asks again, " * screen.interactive
+        screen.note(f"Waiting for a decision from any terminal. {here}Ctrl-C ends the script.")
+        while all(map(self._is_held_here, held)) and run.id not in runs._due():
+            time.sleep(POLL)
+            if screen.interactive and prompts.entered():
+                self._put_off.clear()
+                break
+        return True
+
+    def _is_held_here(self, item: InboxItem) -> bool:
+        found = self._runtime.sessions(name=item.session) if item.held_by else []
+        return any(self._runtime._services.loops.holders(each.id) for each in found)
