@@ -12,13 +12,23 @@ from stead.ledger.facts import Fact
 from stead.models.chain import Choice, Failure
 from stead.sessions.budget import Allowance
 from stead.sessions.snapshot import Snapshot
-from stead_sdk.data import Json
+from stead_sdk.data import Data, Json
 from stead_sdk.effects import DataClass
 
 ROOT = ""
 
 Ending = Literal["completed", "failed", "skipped", "blocked", "cancelled"]
 Hold = Literal["needs_review", "needs_approval", "needs_input", "queued"]
+
+
+class Purpose(Data):
+    """What a run is for, in words that its bundle repeats."""
+
+    objective: str
+    constraints: tuple[str, ...] = ()
+    criteria: tuple[str, ...] = ()
+    deliverables: tuple[str, ...] = ()
+    risks: tuple[str, ...] = ()
 
 
 class RunOpened(Fact):
@@ -53,6 +63,7 @@ class RunOpened(Fact):
     """How many delegations deep it is."""
     spent: dict[str, Spend] | None = None
     """By session, work that was done for it beforehand, such as drafting its plan."""
+    purpose: Purpose | None = None
 
 
 class RunAmended(Fact):
@@ -67,6 +78,8 @@ class RunAmended(Fact):
     revision: int | None = None
     reason: str = ""
     spent: dict[str, Spend] | None = None
+    purpose: Purpose | None = None
+    """Replaces the run's."""
 
 
 class RunPaused(Fact):
@@ -102,10 +115,31 @@ class ArtifactRecorded(Fact):
     TYPE = "artifact.recorded"
 
     path: str
+    """Within the workspace, or the name of a file that a tool returned."""
+    workspace: str | None = None
+    change: Literal["created", "changed", "deleted", "returned"]
+    state: Literal["kept", "deleted", "altered", "withheld"]
+    why: str | None = None
+    sha256: str | None = None
+    """Of what the action left."""
+    size: int | None = None
     blob: str | None = None
+    private: bool | None = None
+    session: str
+    """With the next two, the event that made it."""
+    seq: int
+    action: str
 
     def blobs(self) -> Iterable[str | None]:
         return (self.blob,)
+
+
+class ArtifactsMissed(Fact):
+    """The manifest is not whole."""
+
+    TYPE = "artifact.missed"
+
+    reason: str
 
 
 class TaskFact(Fact):

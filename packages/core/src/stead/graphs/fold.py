@@ -57,7 +57,7 @@ def _steer(state: RunState, fact: Fact, stamp: Stamp) -> None:
     match fact:
         case facts.RunOpened():
             state.opened, state.terms, state.created = fact, fact.terms, stamp.time
-            state.title, state.revision = fact.title, fact.revision
+            state.title, state.revision, state.purpose = fact.title, fact.revision, fact.purpose
             root = tree.add(state, facts.ROOT, Node(id="", do=fact.graph, budget=fact.budget), None)
             root.phase, root.started, root.stamp = "running", stamp.time, stamp
             root.tries = 1
@@ -67,7 +67,7 @@ def _steer(state: RunState, fact: Fact, stamp: Stamp) -> None:
             state.paused = fact.on
         case facts.RunReloaded():
             state.terms = fact.terms
-        case facts.ArtifactRecorded() if not state.root.ended:
+        case facts.ArtifactRecorded() | facts.ArtifactsMissed() if not state.root.ended:
             state.artifacts.append(fact)
         case facts.RunReopened() if state.root.phase in ("failed", "cancelled"):
             _reopen(state, state.root.node.model_copy(update={"budget": fact.budget}))
@@ -77,6 +77,7 @@ def _steer(state: RunState, fact: Fact, stamp: Stamp) -> None:
                 fact.title,
                 fact.revision,
             )
+            state.purpose = fact.purpose or state.purpose
             tree.replace(state, fact.graph)
             _count(state.root, fact.spent)
             _reopen(state, Node(id="", do=fact.graph, budget=fact.budget))

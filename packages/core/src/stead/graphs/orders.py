@@ -8,7 +8,7 @@ import attrs
 
 from stead.gate.terms import SessionPack, highest
 from stead.graphs.definition import MAX_PARALLEL, Graph
-from stead.graphs.facts import RunOpened
+from stead.graphs.facts import Purpose, RunOpened
 from stead.graphs.spending import Spend
 from stead.graphs.validation import check_graph
 from stead.labels import holds_private
@@ -56,6 +56,7 @@ class Order:
     parent: str | None = None
     depth: int = 0
     spent: dict[str, Spend] | None = None
+    purpose: Purpose | None = None
 
 
 def open_order(backstage: Backstage, order: Order) -> RunOpened:
@@ -93,6 +94,7 @@ def open_order(backstage: Backstage, order: Order) -> RunOpened:
         parent=order.parent,
         depth=order.depth,
         spent=order.spent,
+        purpose=clean_purpose(services, order.purpose),
     )
 
 
@@ -106,6 +108,11 @@ def clean_graph(services: Services, graph: Graph) -> Graph:
     """Refuse a faulty graph, and redact a sound one."""
     check_graph(graph)
     return Graph.model_validate(services.redactor.json(graph.model_dump(mode="json")))
+
+
+def clean_purpose(services: Services, purpose: Purpose | None) -> Purpose | None:
+    """Redact it."""
+    return purpose and Purpose(**services.redactor.json(purpose.model_dump(mode="json")))
 
 
 def clean_title(services: Services, title: str) -> str:

@@ -93,6 +93,7 @@ RUN = Rules(
         facts.RunReloaded,
         facts.RunReopened,
         facts.ArtifactRecorded,
+        facts.ArtifactsMissed,
         facts.TaskStarted,
         facts.TaskResumed,
         facts.TaskStopping,

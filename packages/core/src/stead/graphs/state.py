@@ -9,7 +9,16 @@ import attrs
 
 from stead.graphs.checks.terms import Finding
 from stead.graphs.definition import Each, Graph, Node
-from stead.graphs.facts import ROOT, ArtifactRecorded, Ending, RunOpened, TaskStarted, TaskWaiting
+from stead.graphs.facts import (
+    ROOT,
+    ArtifactRecorded,
+    ArtifactsMissed,
+    Ending,
+    Purpose,
+    RunOpened,
+    TaskStarted,
+    TaskWaiting,
+)
 from stead.graphs.spending import Spend, Tally
 from stead.ids import run_id
 from stead.ledger.facts import Stamp
@@ -132,6 +141,7 @@ class RunState:
     terms: Snapshot = attrs.field(init=False)
     title: str = attrs.field(init=False)
     revision: int | None = None
+    purpose: Purpose | None = None
     created: datetime = attrs.field(init=False)
     last: Stamp | None = None
     tasks: dict[str, Task] = attrs.Factory(dict)
@@ -139,7 +149,7 @@ class RunState:
     """Tasks that had begun, and that an amendment has dropped or replaced."""
     edition: int = 0
     paused: bool = False
-    artifacts: list[ArtifactRecorded] = attrs.Factory(list)
+    artifacts: list[ArtifactRecorded | ArtifactsMissed] = attrs.Factory(list)
     """As of its latest end."""
     chores: dict[str, Task] = attrs.Factory(dict)
     """Those whose next event needs no session."""

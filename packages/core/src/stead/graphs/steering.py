@@ -7,7 +7,7 @@ from stead.graphs import facts, tree
 from stead.graphs.briefs import session_id
 from stead.graphs.endings import UNKNOWN
 from stead.graphs.fold import CANCELLED, may_amend
-from stead.graphs.orders import as_terms, clean_graph, clean_title
+from stead.graphs.orders import as_terms, clean_graph, clean_purpose, clean_title
 from stead.graphs.state import RunState
 from stead.ledger.facts import Fact
 from stead.ledger.journal import Journal
@@ -79,6 +79,7 @@ async def amend(
     cleaned = {
         "graph": clean_graph(services, fact.graph),
         "title": clean_title(services, fact.title),
+        "purpose": clean_purpose(services, fact.purpose),
     }
     fact = fact.model_copy(update=cleaned | {"reason": services.redactor.text(fact.reason)})
     was_paused = journal.state.paused
