@@ -1,0 +1,1 @@
+"""What starts a workflow without a person: schedules, files, webhooks and plugins."""
