@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
-from itertools import islice
+from itertools import islice, takewhile
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
@@ -50,6 +50,33 @@ def cron_times(
     if not times:
         raise _invalid(expression, "it does not come due in the next 50 years")
     return times
+
+
+def following(expression: str, zone: ZoneInfo, last: datetime) -> Iterator[datetime]:
+    """Yield the times after one, for an expression that `cron_times` has accepted."""
+    return (time.astimezone(UTC) for time in _occurrences(_fields(expression), zone, last))
+
+
+def count_between(expression: str, zone: ZoneInfo, after: datetime, last: datetime) -> int:
+    """Count the times after one and up to another, a day at a step while the clocks stay put."""
+    minutes, hours, *days = _fields(expression).split()
+    eve = datetime.combine(_wall(after, zone).date(), datetime.min.time()) - MINUTE
+    clock = CronSim(f"{minutes} {hours} * * *", eve)
+    total, counted, daily = 0, after, len(clock.minutes) * len(clock.hours)
+    for day in CronSim(" ".join(["0 0", *days]), eve):
+        edges = [(day + n * DAY).replace(tzinfo=zone) for n in (-1, 0, 1, 2)]
+        start, end = (edge.astimezone(UTC) - timedelta.resolution for edge in edges[1:3])
+        if end > last:
+            break
+        if start >= after and len({edge.utcoffset() for edge in edges}) == 1:
+            total += _count_singly(expression, zone, counted, start) + daily
+            counted = end
+    return total + _count_singly(expression, zone, counted, last)
+
+
+def _count_singly(expression: str, zone: ZoneInfo, after: datetime, last: datetime) -> int:
+    times = following(expression, zone, after) if after < last else ()
+    return sum(1 for _ in takewhile(lambda time: time <= last, times))
 
 
 def _occurrences(fields: str, zone: ZoneInfo, last: datetime) -> Iterator[datetime]:
