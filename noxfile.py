@@ -90,6 +90,13 @@ def bench_checkpoints(session: nox.Session) -> None:
 
 
 @nox.session(default=False)
+def bench_graphs(session: nox.Session) -> None:
+    """Measure workflows of 100 and 1,000 nodes beside LangGraph."""
+    session.install("uv")
+    session.run("python", "tests/benchmarks/graphs.py", *session.posargs)
+
+
+@nox.session(default=False)
 def bench_prefix(session: nox.Session) -> None:
     """Count the tokens of the assistant's fixed prompt and tools."""
     install(session)

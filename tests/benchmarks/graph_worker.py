@@ -1,0 +1,85 @@
+"""Define and run one graph in one library, and print what that cost.
+
+usage: graph_worker.py stead|sync|async chain|layers SIZE FOLDER
+"""
+
+import json
+import operator
+import sqlite3
+import sys
+import time
+from pathlib import Path
+from typing import Annotated, TypedDict
+
+WIDTH = 10
+calls = []
+
+
+def add(a: int, b: int) -> int:
+    """Add two integers."""
+    calls.append(a)
+    return a + b
+
+
+def edges(shape, size):
+    """What each node needs. In layers, that is the node above it and that one's neighbour."""
+    for n in range(size):
+        if shape == "chain":
+            needs = [n - 1] if n else []
+        else:
+            above = n - n % WIDTH - WIDTH
+            needs = [n - WIDTH, above + (n + 1) % WIDTH] if above >= 0 else []
+        yield f"n{n}", [f"n{each}" for each in needs]
+
+
+def stead(shape, size, folder):
+    from stead import Runtime
+    from stead_studio.workflows import Workflows
+
+    def step(needs):
+        first = f"${{{{ nodes.{needs[0]} }}}}" if needs else 0
+        return {"tool": "add", "arguments": {"a": first, "b": 1}, "needs": needs}
+
+    nodes = {name: step(needs) for name, needs in edges(shape, size)}
+    workflows = Workflows()
+    with Runtime("local:", tools=[add], plugins=[workflows], home=folder):
+        workflows.save_sync(json.dumps({"name": "sums", "nodes": nodes}))
+        assert workflows.run_sync("sums").status == "completed"
+
+
+def langgraph(shape, size, folder, durability):
+    from langgraph.checkpoint.sqlite import SqliteSaver
+    from langgraph.graph import START, StateGraph
+
+    class State(TypedDict):
+        """One number is the least that it could have to save."""
+
+        total: Annotated[int, operator.add]
+
+    builder = StateGraph(State)
+    for name, needs in edges(shape, size):
+        builder.add_node(name, lambda state: {"total": add(state["total"], 1) - state["total"]})
+        builder.add_edge(needs if len(needs) > 1 else needs[0] if needs else START, name)
+    folder.mkdir()
+    database = sqlite3.connect(folder / "graph.db", check_same_thread=False)
+    graph = builder.compile(checkpointer=SqliteSaver(database))
+    config = {"configurable": {"thread_id": "t"}, "recursion_limit": size + 1}
+    assert graph.invoke({"total": 0}, config, durability=durability)["total"] == size
+    database.close()
+
+
+def main():
+    row, shape, size, folder = sys.argv[1], sys.argv[2], int(sys.argv[3]), Path(sys.argv[4])
+    work = stead if row == "stead" else lambda *arguments: langgraph(*arguments, row)
+    work(shape, 2 * WIDTH, folder / "warm")  # So that imports do not flatter the growth.
+    calls.clear()
+    wall, cpu = time.perf_counter(), time.process_time()
+    work(shape, size, folder / "timed")
+    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    assert len(calls) == size
+    disk = sum(each.stat().st_size for each in (folder / "timed").rglob("*") if each.is_file())
+    print(json.dumps({"wall": wall, "cpu": cpu, "disk": disk}))
+
+
+if __name__ == "__main__":
+    main()
