@@ -19,6 +19,8 @@ class Grant(Data):
     """Only a grant for one session can be without an end."""
     session: str | None = None
     """The id of the only session that it holds in. None for a standing grant."""
+    job: str | None = None
+    """The job whose deliveries alone it is for. `session` then holds that job's key."""
     owner: str | None = None
     by: str | None = None
     item: str | None = None
