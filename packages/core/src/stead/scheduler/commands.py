@@ -9,7 +9,6 @@ from typing import Any
 from stead.home import inside_home
 from stead_sdk import Footprint, Tool, ToolError, tool
 
-NODE = "deliver"
 APPEND, POST = "job.append", "job.post"
 SECONDS = 30
 
