@@ -148,6 +148,8 @@ def _items(state: RunState, step: Each, items: Any) -> list[Any]:
 
 
 def _input(step: Graph, given: Any) -> Any:
+    if not isinstance(given, dict):
+        raise _bad(f"An input must be an object, and is {_shown(given)}.")
     if mismatch := step.input_schema and find_mismatch(given, step.input_schema):
         message = f"The input of {step.source or 'the graph'} is not valid: {mismatch}."
         raise InvalidInput(message, code="invalid_arguments")

@@ -89,7 +89,7 @@ class Each(Data):
     over: Any
     """A template."""
     node: "Node"
-    parallel: int = Field(default=4, ge=1, le=MAX_PARALLEL)
+    parallel: int = Field(default=4, ge=1, le=MAX_ITEMS)
     """How many items may have begun and not ended."""
 
 
@@ -100,7 +100,7 @@ class Graph(Data):
     nodes: "tuple[Node, ...]"
     output: Any = None
     """A template. The default is each completed node's result, by id."""
-    input: Json | None = None
+    input: Json | str | None = None
     """A template. With it, the nodes see this input and nothing else outside their graph."""
     input_schema: Json | None = None
     source: str | None = None

@@ -37,6 +37,8 @@ class Order:
     source: str | None = None
     revision: int | None = None
     input: Json = attrs.Factory(dict)
+    rows: Sequence[Json] | None = None
+    """They become `input.rows`. The limit on an input's size holds for each alone."""
     untrusted: Literal["input", "all"] | None = None
     data_class: DataClass | None = None
     owner: str | None = None
@@ -68,6 +70,8 @@ def open_order(backstage: Backstage, order: Order) -> RunOpened:
         raise InvalidInput(f"parallel must be from 1 to {MAX_PARALLEL}, not {order.parallel!r}.")
     graph = clean_graph(services, order.graph)
     given = services.redactor.json(check_arguments(order.input, "The input"))
+    if order.rows is not None:
+        given["rows"] = [services.redactor.json(check_arguments(e, "A row")) for e in order.rows]
     if mismatch := graph.input_schema and find_mismatch(given, graph.input_schema):
         raise InvalidInput(f"The input is not valid: {mismatch}.", code="invalid_arguments")
     terms = order.terms or backstage.opener.at(check_workspace(order.workspace), owner, order.pack)
