@@ -9,6 +9,7 @@ import attrs
 from stead.graphs.briefs import Brief
 from stead.graphs.facts import Hold
 from stead.graphs.spending import Spend, least
+from stead.graphs.tools import passable
 from stead.ledger.journal import Journal
 from stead.models.base import Model
 from stead.models.chain import Failure
@@ -95,7 +96,7 @@ class Bench:
         """Run a tool through the gate. A session of the empty role may have that tool alone."""
         request = DirectCall(
             tool=tool,
-            arguments=arguments,
+            arguments=passable(tool, arguments),
             request_id=self._request_id(key),
             data_class=self.brief.data_class,
             for_program=True,

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import attrs
 
 from stead.graphs import expressions
+from stead.graphs.checks.terms import MAX_CHECKS, find_fault
 from stead.graphs.decide import size
 from stead.graphs.definition import (
     MAX_DEPTH,
@@ -121,10 +122,7 @@ def _node(node: Node, place: Place, sight: _Sight, depth: int) -> Iterator[Fault
         yield from _expression(node.when, (*place, "when"), sight)
     for name in TEMPLATES:
         yield from _template(getattr(step, name, None), (*do, name), sight)
-    if node.checks and not isinstance(step, Agent | Call):
-        yield Fault((*place, "checks"), "Only an agent or a tool can have checks.")
-    for number, check in enumerate(node.checks):
-        yield from _template(check.path, (*place, "checks", number, "path"), sight)
+    yield from _checks(node, place, sight)
     if isinstance(step, Condition):
         yield from _expression(step.test, (*do, "test"), sight)
     elif isinstance(step, Wait) and (step.seconds is None) == (step.until is None):
@@ -135,6 +133,17 @@ def _node(node: Node, place: Place, sight: _Sight, depth: int) -> Iterator[Fault
         yield from _lone(step.node, (*do, "node"), sight.adding("item", "index"), depth)
     if node.fallback is not None:
         yield from _lone(node.fallback, (*place, "fallback"), sight.adding("error"), depth)
+
+
+def _checks(node: Node, place: Place, sight: _Sight) -> Iterator[Fault]:
+    if node.checks and not isinstance(node.do, Agent | Call):
+        yield Fault((*place, "checks"), "Only an agent or a tool can have checks.")
+    if len(node.checks) > MAX_CHECKS:
+        yield Fault((*place, "checks"), f"A node has at most {MAX_CHECKS} checks.")
+    for number, check in enumerate(node.checks[:MAX_CHECKS]):
+        if fault := find_fault(check):
+            yield Fault((*place, "checks", number), fault)
+        yield from _template(check.path, (*place, "checks", number, "path"), sight)
 
 
 def _lone(node: Node, place: Place, sight: _Sight, depth: int) -> Iterator[Fault]:
