@@ -1,4 +1,4 @@
-"""What a workflow of 100 and of 1,000 nodes costs, beside LangGraph. It fails if a target is missed.
+"""What a workflow of 100 and of 1,000 nodes costs, beside LangGraph. It fails on a missed target.
 
 python tests/benchmarks/graphs.py [--repeats N]
 """

@@ -129,7 +129,7 @@ async def test_a_change_that_outlasts_the_grace_is_left_for_review(boot, monkeyp
     monkeypatch.setattr(caller, "GRACE", 0)
     runtime = boot(tools=[stuck(began := anyio.Event(), "write")])
     await leave_when(began, runtime, run_id := start(runtime, node("a", use("hang"))))
-    assert runtime.runs.get(run_id).status == "needs_review"
+    assert (await runtime.runs.resume(run_id)).status == "needs_review"
 
 
 @pytest.mark.anyio

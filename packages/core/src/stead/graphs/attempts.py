@@ -2,9 +2,12 @@
 
 import attrs
 
+from stead.gate.facts import ToolFinished
+from stead.gate.outcomes import whole_result
 from stead.graphs.bench import Bench, Held, Stopped
 from stead.graphs.checks.terms import Finding
 from stead.graphs.definition import Agent, Approval, Call
+from stead.graphs.direct import Direct, is_plain
 from stead.graphs.endings import UNKNOWN, Outcome, failure_of
 from stead.graphs.expressions import as_text
 from stead.graphs.fold import CANCELLED
@@ -31,8 +34,15 @@ _NEXT_STEPS = {
 _NOT_THE_TASKS_FAULT = ("invalid_policy",)
 
 
-async def attempt(bench: Bench) -> Outcome | Held:
+async def attempt(bench: Bench, direct: Direct | None) -> Outcome | Held:
     """Take an attempt as far as it goes. What this process lacks is raised, and fails no task."""
+    if direct is not None:
+        if is_plain(ended := await bench.run_direct(direct)):
+            assert isinstance(ended, ToolFinished)
+            return _of_direct(bench, direct, ended)
+        bench.take_over(direct.action, ended)
+    elif bench.brief.begun is not None:
+        bench.take_over(bench.brief.begun)
     try:
         outcome = await _work(bench)
         if outcome.error is None and bench.brief.checks:
@@ -123,6 +133,15 @@ def _of_call(turn: Turn) -> Outcome:
         return Outcome(error=turn.error) if said else _of_agent(turn)
     looked_into = (each.action for each in turn.receipt.verified if each.by in ("person", "tool"))
     return Outcome(note=LOST) if turn.actions[0].id in looked_into else _of_agent(turn)
+
+
+def _of_direct(bench: Bench, direct: Direct, done: ToolFinished) -> Outcome:
+    private = bool(done.private) or "private" in (bench.brief.data_class, direct.action.data_class)
+    outcome = Outcome(untrusted=True, private=private, finished=done)
+    if done.status == "ok":
+        return attrs.evolve(outcome, output=whole_result(done, bench.backstage.services.blobs)[1])
+    failed = Failure(code="tool_failed", message=done.text, next_step=_NEXT_STEPS["tool_failed"])
+    return attrs.evolve(outcome, error=failed if done.status == "failed" else CANCELLED)
 
 
 def _of_approval(bench: Bench, turn: Turn) -> Outcome:

@@ -6,20 +6,26 @@ from typing import Any
 import anyio
 import attrs
 
+from stead.gate.actions import ActionState
+from stead.gate.outcomes import not_run
 from stead.graphs.briefs import Brief
+from stead.graphs.direct import Direct
 from stead.graphs.facts import Hold
 from stead.graphs.spending import Spend, least
 from stead.graphs.tools import passable
+from stead.ids import new_id
+from stead.ledger.facts import Fact
 from stead.ledger.journal import Journal
 from stead.models.base import Model
 from stead.models.chain import Failure
 from stead.models.messages import Origin
 from stead.runtime.backstage import Backstage
+from stead.sessions import caller
 from stead.sessions.budget import Allowance
 from stead.sessions.caller import Caller
 from stead.sessions.controls import cancel_turn
 from stead.sessions.driver import LEASE_POLL, Driver
-from stead.sessions.facts import Assignment, SessionOpened, TurnAccepted
+from stead.sessions.facts import Assignment, SessionOpened, TurnAccepted, TurnStarted
 from stead.sessions.intake import Attachment
 from stead.sessions.output import Output
 from stead.sessions.requests import DirectCall, Prompt
@@ -66,6 +72,8 @@ class Bench:
     _journal: Journal[SessionState] | None = None
     _caller: Caller | None = None
     _left: bool = False
+    _cut: tuple[anyio.CancelScope, float] | None = None
+    """The scope of a direct call, and the seconds that it gets once the run is being left."""
 
     @property
     def halted(self) -> bool:
@@ -85,12 +93,45 @@ class Bench:
         self.stopping = True
         if self._caller is not None:
             self._caller.cancel()
+        if self._cut is not None:
+            self._cut[0].cancel()
 
     def leave(self) -> None:
         """Leave the turn in flight for a later driver."""
         self._left = True
         if self._caller is not None:
             self._caller.leave()
+        if self._cut is not None:
+            scope, grace = self._cut
+            scope.deadline = min(scope.deadline, anyio.current_time() + grace)
+
+    async def run_direct(self, direct: Direct) -> Fact | None:
+        """Return a call's outcome, or None if it was cut off."""
+        if self.stopping:
+            return not_run(direct.action, "skipped", "Its task was stopped.")
+        self._cut = anyio.CancelScope(), 0 if direct.action.was_read else caller.GRACE
+        try:
+            if self._left:
+                self.leave()
+            return await direct.run(self._cut[0], private=self.brief.data_class == "private")
+        finally:
+            self._cut = None
+
+    def take_over(self, action: ActionState, outcome: Fact | None = None) -> None:
+        """Give a direct call a session, in which it stands just as if it had begun there."""
+        assert action.started is not None
+        accepted = TurnAccepted(
+            turn=new_id("turn"),
+            request_id=self._request_id("attempt"),
+            fingerprint=action.id,
+            call=action.call,
+            for_program=True,
+            budget=Allowance(),
+            parent=f"{self.brief.stream}#{self.brief.path}",
+            data_class=self.brief.data_class,
+        )
+        past = accepted, TurnStarted(turn=accepted.turn), action.started, *filter(None, [outcome])
+        self._open("", lambda: self.brief.terms.narrowed((action.call.name,)), None, past)
 
     async def call(self, role: str, key: str, tool: str, arguments: Json) -> Turn:
         """Run a tool through the gate. A session of the empty role may have that tool alone."""
@@ -142,10 +183,16 @@ class Bench:
         found = self.backstage.services.plugins.tools(terms.workspace).get(tool)
         return terms if found is None or found.signature.context else terms.narrowed((tool,))
 
-    def _open(self, role: str, snapshot: Callable[[], Snapshot], model: str | Model | None) -> None:
+    def _open(
+        self,
+        role: str,
+        snapshot: Callable[[], Snapshot],
+        model: str | Model | None,
+        past: Sequence[Fact] = (),
+    ) -> None:
         services, brief, run = self.backstage.services, self.brief, self.brief.opened
         if not services.store.head(stream := brief.session_id(role)).seq:
-            if self.stopping:
+            if self.stopping and not past:
                 raise Stopped
             chosen = None if model is None else services.models.adopt(model)
             opened = SessionOpened(
@@ -164,7 +211,7 @@ class Bench:
                     said=brief.said,
                 ),
             )
-            if not services.create_session(opened, stream):
+            if not services.create_session(opened, stream, past):
                 raise Conflict(f"There is already a session {opened.name!r}.", code="name_taken")
         if isinstance(model, Model):
             services.models.pin(stream, model)
@@ -195,11 +242,11 @@ class Bench:
             if known and not known.ended and self.stopping:
                 cancel_turn(services, journal, known.id)
             elif not (known and known.ended):
-                self._caller = caller = Caller(
+                self._caller = waiter = Caller(
                     services.store, journal.stream, self._deps, None, None, self
                 )
-                driver = Driver(services, resources, journal, caller)
-                await supervise(driver.advance(accepted), caller, resources.running)
+                driver = Driver(services, resources, journal, waiter)
+                await supervise(driver.advance(accepted), waiter, resources.running)
             state = journal.state
             turn = show_turn(state, state.turns[accepted.turn], services.blobs, None)
             if state.turns[turn.id].ended:

@@ -5,6 +5,7 @@ from typing import Any
 
 import attrs
 
+from stead.gate.actions import ActionState
 from stead.graphs.checks.terms import Check
 from stead.graphs.definition import Agent, Approval, Call, Work
 from stead.graphs.expressions import as_text
@@ -39,6 +40,8 @@ class Brief:
     data_class: DataClass
     last_error: Failure | None
     spent: dict[str, Spend]
+    begun: ActionState | None
+    """A call that began in the run's own stream, and has no outcome there."""
 
     def session_id(self, role: str = "") -> str:
         """The stream of one of the task's sessions."""
@@ -91,6 +94,7 @@ def make_brief(state: RunState, task: Task) -> Brief:
         data_class="private" if scope.private else opened.data_class,
         last_error=task.error,
         spent=dict(task.spent),
+        begun=task.action,
     )
 
 

@@ -6,7 +6,7 @@ start of what waited for it.
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import anyio
@@ -15,6 +15,7 @@ from stead.graphs import endings, facts
 from stead.graphs.bench import Held
 from stead.graphs.briefs import Brief
 from stead.graphs.decide import decide, overdue
+from stead.graphs.direct import Direct, DirectGate
 from stead.graphs.endings import Outcome
 from stead.graphs.flights import Flights
 from stead.graphs.state import RunState, Task
@@ -34,6 +35,7 @@ MAX_STAGED = 500
 """Facts in one commit, so that a long stretch of quick nodes still sees a cancellation."""
 
 OnNode = Callable[[RunNode], object]
+Start = tuple[Brief, Direct | None]
 
 
 class Driver:
@@ -106,10 +108,11 @@ class Driver:
         services.rulebook(terms, state.opened.pack)
 
     async def _drive(self, epoch: int) -> None:
-        flights = self._flights
+        flights, threads = self._flights, (await self._services.loops.current()).tool_threads
+        gate = DirectGate(self._services, self._journal.state, threads)
         try:
             while True:
-                more = await self._commit(epoch)
+                more = await self._commit(epoch, gate)
                 if more:
                     await anyio.lowlevel.checkpoint()
                 elif flights.by_path:
@@ -137,16 +140,17 @@ class Driver:
         left = (wakes - self._services.clock.now()).total_seconds()
         return None if left > self._wait else max(0, min(left, self._services.clock.stride))
 
-    async def _commit(self, epoch: int) -> bool:
+    async def _commit(self, epoch: int, gate: DirectGate) -> bool:
         """Commit ends and starts, and launch those. Return whether there is more to do at once."""
         journal, flights = self._journal, self._flights
         landed = [path for path, flight in flights.by_path.items() if flight.work.done()]
-        while True:
+        if not landed:  # Otherwise there is a commit, whose conflict would tell of any news.
             journal.refresh()
+        while True:
             try:
                 self._stage(flights.overdue())
-                self._stage(fact for path in landed if (fact := self._report(path)))
-                briefs, more = await self._stage_starts(set(flights.by_path) - set(landed))
+                self._stage(fact for path in landed for fact in self._report(path))
+                starts, more = await self._stage_starts(set(flights.by_path) - set(landed), gate)
                 commits = (await self._services.loops.current()).commits
                 committed = await journal.commit_with(commits, epoch)
                 break
@@ -154,25 +158,28 @@ class Driver:
                 raise
             except Conflict:
                 self._look_again = True
+                journal.refresh()
         for path in landed:
             del flights.by_path[path]
         flights.pass_on_stops()
-        for brief in briefs:
-            flights.launch(brief)
+        for start in starts:
+            flights.launch(*start)
         self._tell(committed)
         return more
 
-    def _report(self, path: str) -> Fact | None:
+    def _report(self, path: str) -> Iterator[Fact]:
         flight, task = self._flights.by_path[path], self._journal.state.tasks[path]
         if (fault := flight.work.exception()) is not None:
             self._fault = self._fault or fault
             self._flights.leave()
         result = Held("queued") if fault else flight.work.result()
         if isinstance(result, Outcome):
-            return endings.conclude(task, result, self._services.clock.now())
+            yield from filter(None, [result.finished])
+            yield endings.conclude(task, result, self._services.clock.now())
+            return
         # It was told to stop after its turn had begun to wait, so it must be seen to again.
         unheard = task.stop is not None and not flight.bench.stopping
-        return facts.TaskWaiting(
+        yield facts.TaskWaiting(
             task=path,
             status="queued" if unheard else result.status,
             session=result.session,
@@ -181,27 +188,32 @@ class Driver:
             stopping=task.stop is not None or None,
         )
 
-    async def _stage_starts(self, flying: set[str]) -> tuple[list[Brief], bool]:
+    async def _stage_starts(self, flying: set[str], gate: DirectGate) -> tuple[list[Start], bool]:
         state, flights, now = self._journal.state, self._flights, self._services.clock.now()
-        briefs: list[Brief] = []
+        starts, fresh = list[Start](), set[str]()
         if not (state.root.ended or flights.leaving):
             self._stage(overdue(state, now))
         self._stage(self._resumptions(state))
         for _ in range(MAX_STAGED):
             command = decide(state, now, flying, winding_up=flights.leaving)
             if command is None or self._fault:
-                return briefs, False
+                return starts, False
             if isinstance(command, Task):
                 if isinstance(brief := flights.brief(command), Outcome):
                     self._stage([endings.conclude(command, brief, now)])
                 else:
-                    briefs.append(brief)
+                    # An attempt that began earlier may have a session, which is then the truth.
+                    direct = await gate.admit(brief) if command.path in fresh else None
+                    self._stage(direct.intent if direct else ())
+                    starts.append((brief, direct))
                     flying.add(command.path)
             else:
                 if isinstance(command, facts.TaskEnded) and command.task == facts.ROOT:
                     self._stage(await self._manifest())
+                elif isinstance(command, facts.TaskStarted):
+                    fresh.add(command.task)
                 self._stage([command])
-        return briefs, True
+        return starts, True
 
     def _resumptions(self, state: RunState) -> list[Fact]:
         stopped = bool(state.root.stop) or any(task.stop for task in state.waiting.values())

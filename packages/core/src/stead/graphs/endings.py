@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 import attrs
 from pydantic_core import to_json
 
+from stead.gate.facts import ToolFinished
 from stead.graphs import facts
 from stead.graphs.checks.terms import Finding
 from stead.graphs.definition import MAX_OUTPUT
@@ -37,6 +38,8 @@ class Outcome:
     private: bool = False
     findings: tuple[Finding, ...] | None = None
     spent: dict[str, Spend] | None = None
+    finished: ToolFinished | None = None
+    """That of a call which had no session."""
 
 
 def failure_of(error: SteadError) -> Failure:

@@ -14,6 +14,7 @@ from stead.graphs.attempts import attempt
 from stead.graphs.bench import Bench, Held
 from stead.graphs.briefs import Brief, make_brief
 from stead.graphs.definition import Approval
+from stead.graphs.direct import Direct
 from stead.graphs.endings import Outcome
 from stead.graphs.spending import Tally
 from stead.graphs.state import RunState, Task
@@ -52,7 +53,7 @@ class Flights:
         except SteadError as error:
             return Outcome(error=endings.failure_of(error))
 
-    def launch(self, brief: Brief) -> None:
+    def launch(self, brief: Brief, direct: Direct | None) -> None:
         """Begin an attempt whose start is on disk."""
         path, task = brief.path, self._journal.state.tasks[brief.path]
         bench = Bench(
@@ -66,7 +67,7 @@ class Flights:
         left, late = min(self._time_limits(task, brief), key=lambda pair: pair[0])
         if task.stop or left <= 0:
             bench.stop()
-        work = asyncio.get_running_loop().create_task(attempt(bench))
+        work = asyncio.get_running_loop().create_task(attempt(bench, direct))
         self.by_path[path] = Flight(bench, work, anyio.current_time() + left, late)
 
     def overdue(self) -> Iterator[facts.TaskStopping]:

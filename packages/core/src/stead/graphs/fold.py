@@ -10,6 +10,8 @@ Invariants:
 
 from collections.abc import Mapping
 
+from stead.gate.actions import ActionState, apply_to_action
+from stead.gate.facts import ActionFact, ToolFinished, ToolRequested
 from stead.graphs import facts, tree
 from stead.graphs.definition import Each, Graph, Node, Wait
 from stead.graphs.spending import Spend
@@ -39,6 +41,8 @@ def apply(state: RunState, fact: Fact, stamp: Stamp) -> None:
             task.findings = task.findings if fact.findings is None else fact.findings
         task.stamp = stamp
         tree.file(state, task)
+    elif isinstance(fact, ActionFact):
+        _act(state, fact, stamp)
     else:
         _steer(state, fact, stamp)
     state.last = stamp
@@ -46,7 +50,10 @@ def apply(state: RunState, fact: Fact, stamp: Stamp) -> None:
 
 def trace(state: RunState, fact: Fact) -> tuple[str | None, int | None]:
     """A task's event follows from its last one, or else from the end of what it waited for."""
-    task = state.tasks.get(fact.task) if isinstance(fact, facts.TaskFact) else None
+    if isinstance(fact, ActionFact) and (action := state.actions.get(fact.action)):
+        return state.id, action.seq
+    path = fact.parent if isinstance(fact, ToolRequested) else getattr(fact, "task", None)
+    task = None if path is None else state.tasks.get(path)
     if task is None:
         return state.id, None
     before = [task] if task.stamp else [*task.needs, *filter(None, [task.parent])]
@@ -83,6 +90,23 @@ def _steer(state: RunState, fact: Fact, stamp: Stamp) -> None:
             _reopen(state, Node(id="", do=fact.graph, budget=fact.budget))
         case _:
             raise _illegal(fact)
+
+
+def _act(state: RunState, fact: ActionFact, stamp: Stamp) -> None:
+    action = state.actions.get(fact.action)
+    path = fact.parent if isinstance(fact, ToolRequested) else action and action.turn
+    task = state.running.get(path or "")
+    if task is None or task.stamp is None or task.action is not action:
+        raise _illegal(fact)
+    if action is not None:
+        apply_to_action(action, fact, stamp)
+    elif isinstance(fact, ToolRequested):
+        task.action = state.actions[fact.action] = ActionState(fact.call, task.path, stamp.seq)
+    if isinstance(fact, ToolFinished):
+        seconds = max(0.0, (stamp.time - task.stamp.time).total_seconds())
+        for each in task.lineage():
+            each.used = each.used._replace(seconds=each.used.seconds + seconds)
+    task.stamp = stamp
 
 
 def may_amend(state: RunState, graph: Graph) -> bool:
@@ -133,7 +157,7 @@ def _start(state: RunState, task: Task, fact: facts.TaskStarted, stamp: Stamp) -
     step = task.node.do
     task.attempts, task.tries = task.attempts + 1, task.tries + 1
     task.started, task.used_before = task.started or stamp.time, task.used
-    task.stillborn = fact.error
+    task.stillborn, task.action = fact.error, None
     if fact.error:
         task.phase = "running"
         return

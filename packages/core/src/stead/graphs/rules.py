@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator
 from datetime import datetime
 
+from stead.gate import facts as gate
 from stead.graphs import facts
 from stead.graphs.fold import apply, trace
 from stead.graphs.state import RunState, RunStatus
@@ -81,7 +82,8 @@ def _project(state: RunState, fact: Fact) -> Iterator[Row]:
     elif isinstance(fact, facts.TaskWaiting | facts.TaskResumed):
         body = json.dumps(fact.watch or {}) if isinstance(fact, facts.TaskWaiting) else None
         yield Row(WAITS, f"{state.id}\t{fact.task}", stream, body, state="waiting")
-    yield timer(stream, TIMER, state.id, state.wakes)
+    if state.has_had_timers:
+        yield timer(stream, TIMER, state.id, state.wakes)
 
 
 RUN = Rules(
@@ -102,6 +104,9 @@ RUN = Rules(
         facts.TaskWoken,
         facts.TaskFellBack,
         facts.TaskEnded,
+        gate.ToolRequested,
+        gate.ToolStarted,
+        gate.ToolFinished,
     ),
     initial=RunState,
     apply=apply,

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import attrs
 
+from stead.gate.actions import ActionState
 from stead.graphs.checks.terms import Finding
 from stead.graphs.definition import Each, Graph, Node
 from stead.graphs.facts import (
@@ -70,6 +71,8 @@ class Task:
     """Why its latest attempt failed as it began."""
     stop: Failure | None = None
     held: TaskWaiting | None = None
+    action: ActionState | None = None
+    """The call of its latest attempt, if that began in the run's own stream."""
     output: Any = None
     error: Failure | None = None
     """Why it failed, or why its last attempt did."""
@@ -145,6 +148,8 @@ class RunState:
     created: datetime = attrs.field(init=False)
     last: Stamp | None = None
     tasks: dict[str, Task] = attrs.Factory(dict)
+    actions: dict[str, ActionState] = attrs.Factory(dict)
+    """The calls made with no session. The `turn` of each is its task's path."""
     retired: list[Task] = attrs.Factory(list)
     """Tasks that had begun, and that an amendment has dropped or replaced."""
     edition: int = 0
@@ -157,6 +162,7 @@ class RunState:
     running: dict[str, Task] = attrs.Factory(dict)
     waiting: dict[str, Task] = attrs.Factory(dict)
     timed: dict[str, Task] = attrs.Factory(dict)
+    has_had_timers: bool = False
 
     @property
     def id(self) -> str:

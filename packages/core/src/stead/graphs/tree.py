@@ -80,7 +80,7 @@ def file(state: RunState, task: Task) -> None:
     if task.due is None:
         state.timed.pop(task.path, None)
     else:
-        state.timed[task.path] = task
+        state.timed[task.path], state.has_had_timers = task, True
 
 
 def _list_for(state: RunState, task: Task) -> dict[str, Task] | None:

@@ -51,7 +51,7 @@ class RunNode(Data):
     """Why it failed, why it is being retried, or why it fell back."""
     findings: tuple[Finding, ...] = ()
     session: str | None = None
-    """The name of the session that holds what it did."""
+    """The name of the session that holds what it did. A simple call needs none."""
     usage: Usage = NOTHING
     """Its own, without that of the nodes inside it."""
     started: datetime | None = None
@@ -175,7 +175,7 @@ def _pending(services: Services, task: Task) -> list[InboxItem]:
 
 
 def _session_name(services: Services, state: RunState, task: Task) -> str | None:
-    if not task.attempts or not isinstance(task.node.do, Work):
+    if not task.attempts or not isinstance(task.node.do, Work) or (task.ended and not task.spent):
         return None
     stream = session_id(state.stream, task.path, task.edition)
     return next((row.id for row in services.store.rows(Query(rules.PROJECTION, stream))), None)
@@ -183,8 +183,9 @@ def _session_name(services: Services, state: RunState, task: Task) -> str | None
 
 def _usage(services: Services, state: RunState, task: Task) -> Usage:
     """A running task has spent more than the run has heard of."""
-    spent, stream = dict(task.spent), session_id(state.stream, task.path, task.edition)
+    spent = dict(task.spent)
     if task.path in state.running and _session_name(services, state, task):
+        stream = session_id(state.stream, task.path, task.edition)
         with services.journal(stream) as journal:
             spent[stream] = Spend.of(journal.state)
     return sum((each.usage for each in spent.values()), NOTHING)

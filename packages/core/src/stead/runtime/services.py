@@ -140,11 +140,14 @@ class Services:
         if not journal.taken:
             self._keep_warm(journal)
 
-    def create_session(self, opened: SessionOpened, stream: str | None = None) -> bool:
+    def create_session(
+        self, opened: SessionOpened, stream: str | None = None, then: Sequence[Fact] = ()
+    ) -> bool:
         """Start a session's stream, unless its name is taken, and say whether it was started."""
         stream = stream or rules.SESSION.new_stream()
         journal = Journal(rules.SESSION, stream, self.store, self.clock)
-        journal.stage(opened)
+        for fact in (opened, *then):
+            journal.stage(fact)
         with suppress(Conflict):
             journal.commit()
             self._keep_warm(journal)

@@ -35,6 +35,7 @@ class SqliteStore:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._locks = path.with_suffix(".locks")
+        self._write_lock = self._locks / "write"
         self._pid = os.getpid()
         self._closed = False
         self._blobs: Blobs | None = None
@@ -165,7 +166,7 @@ class SqliteStore:
     @contextmanager
     def _exclusive(self) -> Iterator[None]:
         with self._writing, naming_faults(self._path):
-            lock = self._patiently(lambda: FileLock.take(self._locks / "write", keep=True))
+            lock = self._patiently(lambda: FileLock.take(self._write_lock, keep=True))
             try:
                 yield
             finally:
