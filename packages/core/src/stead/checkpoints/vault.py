@@ -62,9 +62,13 @@ class Checkpoints:
 
     def preview(self, session: str, actions: Sequence[str]) -> list[Reversal]:
         """What restoring these actions, in this order, would do."""
+        return self.preview_across([(session, action) for action in actions])
+
+    def preview_across(self, actions: Sequence[tuple[str, str]]) -> list[Reversal]:
+        """The same for the actions of several sessions, each given after its session."""
         sites: dict[str, Site] = {}
         with self._archive.using():
-            return [self._rehearse(session, action, sites) for action in actions]
+            return [self._rehearse(session, action, sites) for session, action in actions]
 
     def restore(self, session: str, action: str) -> Reversal:
         """Take an action's changes back. The caller holds the lock. The result has no diffs."""

@@ -7,6 +7,7 @@ Invariants:
 - A review never leads to a run.
 - A model decides only what a person has delegated, in time, and never what is for people only.
 - An action that has changed something through a call of its own is never repeated.
+- Only a delegation is suspended. It is taken up unjudged: each action below it is judged.
 - `done` is final.
 """
 
@@ -15,16 +16,18 @@ from typing import Literal
 import attrs
 
 from stead.gate import facts
+from stead.gate.delegating import Spent
 from stead.ledger.facts import IllegalEvent, Stamp
 from stead.models.messages import Call
 from stead_sdk.data import Json
 from stead_sdk.effects import DataClass
 
-Phase = Literal["proposed", "waiting", "settled", "running", "unknown", "done"]
+Phase = Literal["proposed", "waiting", "settled", "running", "suspended", "unknown", "done"]
 
 Move = Literal[
     "ask_approval", "ask_question", "ask_review", "approve", "settle",
     "start", "repeat", "reconcile", "interrupt", "finish", "abandon", "annotate", "illegal",
+    "suspend", "resume",
 ]  # fmt: skip
 
 MOVES: dict[tuple[Phase, Move], Phase] = {
@@ -34,6 +37,10 @@ MOVES: dict[tuple[Phase, Move], Phase] = {
     ("running", "finish"): "done",
     ("running", "ask_question"): "waiting",
     ("running", "interrupt"): "unknown",
+    ("running", "suspend"): "suspended",
+    ("suspended", "suspend"): "suspended",
+    ("suspended", "resume"): "running",
+    ("suspended", "finish"): "done",
     ("unknown", "repeat"): "running",
     ("unknown", "reconcile"): "running",
     ("unknown", "ask_review"): "waiting",
@@ -105,6 +112,12 @@ class ActionState:
     """The session was reloaded since it was proposed, so its tool may mean something else."""
     doubts: list[str] = attrs.Factory(list)
     """Why its outcome is unknown."""
+    suspended: facts.ToolSuspended | None = None
+    """Its latest wait."""
+    run: str | None = None
+    """The stream of the run that it is known to have begun."""
+    spent: Spent | None = None
+    """What its turn has been charged for that run."""
     finished: facts.ToolFinished | None = None
     changed: facts.Changed | None = None
     for_model: bool = False
@@ -158,7 +171,7 @@ class ActionState:
             return "unknown"
         if self.deferred and not self.started:
             return "deferred"
-        return "waiting" if self.phase == "settled" else self.phase
+        return "waiting" if self.phase in ("settled", "suspended") else self.phase
 
     @property
     def data_class(self) -> DataClass:
@@ -172,6 +185,8 @@ class ActionState:
     @property
     def only_files(self) -> bool:
         """Whether its checkpoints have all that it did."""
+        if self.delegates:
+            return bool(self.finished and self.finished.only_files)
         started = self.started
         return bool(
             started and started.writes and started.effect == "write" and not started.lasting
@@ -193,6 +208,11 @@ class ActionState:
     def composite(self) -> bool:
         """Whether all that it did is in its children."""
         return bool(self.started and self.started.composite)
+
+    @property
+    def delegates(self) -> bool:
+        """Whether all that it did is in other sessions."""
+        return bool(self.started and self.started.delegates)
 
     @property
     def disclosed(self) -> bool:
@@ -230,6 +250,8 @@ def _move(action: ActionState, fact: facts.ActionFact, stamp: Stamp) -> Move:
             return "abandon" if unknown and (action.was_read or action.composite) else "finish"
         case facts.ToolInterrupted():
             return "interrupt"
+        case facts.ToolSuspended() | facts.ToolResumed() if action.delegates:
+            return "suspend" if isinstance(fact, facts.ToolSuspended) else "resume"
         case facts.ToolReconciling() if not action.reconciled:
             return "reconcile"
         case facts.ItemOpened():
@@ -268,6 +290,10 @@ def _note(action: ActionState, fact: facts.ActionFact, stamp: Stamp) -> None:
         case facts.ToolInterrupted():
             action.doubts.append(fact.reason)
             action.changed = fact.changed or action.changed
+        case facts.ToolSuspended():
+            action.suspended, action.run = fact, fact.run or action.run
+        case facts.ToolResumed():
+            pass
         case facts.ToolReconciling():
             action.reconciled = True
         case facts.ItemOpened():

@@ -48,6 +48,10 @@ class Exposure:
             for name, value in given.items()
         )
 
+    def links_in(self, text: str) -> tuple[str, ...]:
+        """Those of the links that it was handed which some text passes on."""
+        return tuple(sorted(each for each in {*self.links, *self._links_said()} if each in text))
+
     def _links_said(self) -> Iterator[str]:
         for text in self.said:
             for link in (*_LINK.findall(text), *_ASCII_LINK.findall(text)):

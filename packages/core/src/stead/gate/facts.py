@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import ClassVar, Literal
 
+from stead.gate.delegating import Spent
 from stead.ledger.facts import Actor, Fact
 from stead.models.messages import RUNTIME, Call, Media, Origin, Status, Usage
 from stead_sdk import Question
@@ -69,6 +70,30 @@ class ToolStarted(ActionFact):
     """What undo cannot take back."""
     composite: bool | None = None
     """It does nothing but call other tools."""
+    delegates: bool | None = None
+    """It does nothing but lead a run, which it can always join again."""
+
+
+class ToolSuspended(ActionFact):
+    """A delegation has got as far as it can, and waits with no process behind it."""
+
+    TYPE = "tool.suspended"
+
+    status: Literal["needs_review", "needs_approval", "needs_input", "queued"]
+    run: str | None = None
+    """The stream of the run that does its work."""
+    watch: dict[str, int]
+    """It can go on once one of these streams has grown past its number. With none, at any time."""
+    spent: Spent | None = None
+    """By all the sessions below it, since it started. None if its process died."""
+    stopping: bool | None = None
+    """They know that they are to stop."""
+
+
+class ToolResumed(ActionFact):
+    """A suspended action is taken up again. It is the same attempt."""
+
+    TYPE = "tool.resumed"
 
 
 class ToolFinished(ActionFact):
@@ -98,6 +123,10 @@ class ToolFinished(ActionFact):
     """Why the model is not shown the output."""
     files: tuple[Media, ...] | None = None
     """Kept as evidence."""
+    spent: Spent | None = None
+    """By all the sessions that it delegated to."""
+    only_files: bool | None = None
+    """Their checkpoints have all that they did."""
 
     @property
     def shown(self) -> str:

@@ -9,6 +9,7 @@ import attrs
 
 from stead.clock import Clock
 from stead.gate.actions import ActionState
+from stead.gate.delegating import Delegating
 from stead.gate.exposure import Exposure
 from stead.gate.facts import ItemOpened, ToolFinished, ToolStarted
 from stead.gate.judge import Judge, Judgement
@@ -61,6 +62,9 @@ class Gate:
             return ToolFinished(
                 action=action.id, status="failed", text=text, origin=tool_origin(action)
             )
+        if action.parent and isinstance(proposal.tool, Delegating):
+            why = "A script or a tool cannot delegate. Call delegate directly instead."
+            return not_run(action, "denied", why)
         judged = await self.judge.judge(proposal, exposure)
         said = judged.explanation
         if said.verdict == "deny":
@@ -145,6 +149,7 @@ class Gate:
             has_undo=proposal.tool.undo is not None or None,
             lasting=self.redactor.text(lasting)[:500] or None,
             composite=proposal.tool.composite or None,
+            delegates=isinstance(proposal.tool, Delegating) or None,
         )
 
     def _paths(self, subject: Subject) -> tuple[str, ...]:

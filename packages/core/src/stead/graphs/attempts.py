@@ -75,7 +75,7 @@ def _for_a_run(bench: Bench, error: Failure) -> Failure:
 async def _work(bench: Bench) -> Outcome:
     match step := bench.brief.step:
         case Agent():
-            return _of_agent(await _ask(bench, step))
+            return of_agent(await _ask(bench, step))
         case Call():
             return _of_call(await bench.call("", "attempt", step.tool, step.arguments))
         case Approval():
@@ -116,7 +116,8 @@ def _snapshot(bench: Bench, step: Agent) -> Snapshot:
     return terms.model_copy(update=words).narrowed(*[step.tools] if step.tools is not None else ())
 
 
-def _of_agent(turn: Turn) -> Outcome:
+def of_agent(turn: Turn) -> Outcome:
+    """How an agent's turn, which has ended, went."""
     doubts = sorted({each.tool for each in turn.actions if each.status == "unknown"})
     doubt = f"The outcome of its call to {', '.join(doubts)} is unknown." if doubts else None
     if turn.status == "completed":
@@ -130,9 +131,9 @@ def _of_agent(turn: Turn) -> Outcome:
 def _of_call(turn: Turn) -> Outcome:
     if turn.status != "completed":
         said = turn.error is not None and turn.error.code == UNKNOWN
-        return Outcome(error=turn.error) if said else _of_agent(turn)
+        return Outcome(error=turn.error) if said else of_agent(turn)
     looked_into = (each.action for each in turn.receipt.verified if each.by in ("person", "tool"))
-    return Outcome(note=LOST) if turn.actions[0].id in looked_into else _of_agent(turn)
+    return Outcome(note=LOST) if turn.actions[0].id in looked_into else of_agent(turn)
 
 
 def _of_direct(bench: Bench, direct: Direct, done: ToolFinished) -> Outcome:

@@ -86,6 +86,8 @@ class Bench:
         """What the sessions that it has touched have used, up to this moment."""
         journal = self._journal
         live = {journal.stream: Spend.of(journal.state)} if journal else {}
+        if journal and self._caller and self._caller.below:
+            live[journal.stream] = live[journal.stream].plus(self._caller.below())
         return self._spent | live
 
     def stop(self) -> None:
@@ -269,15 +271,14 @@ class Bench:
         )
 
     def _hold(self, journal: Journal[SessionState], turn: Turn) -> Held | None:
-        services, state = self.backstage.services, journal.state
-        watch = {journal.stream: journal.stored}
-        for name in {item.session for item in turn.pending} - {state.name}:
-            if row := services.find_session(name):
-                watch[row.stream] = services.store.head(row.stream).seq
+        state = journal.state
+        below = state.turns[turn.id].below
+        watch = {journal.stream: journal.stored} | below
         for status in ("needs_review", "needs_approval", "needs_input"):
             # A stopped turn's approvals are about to be withdrawn, by whoever has its lease.
             if turn.status == status and (status == "needs_review" or not self.stopping):
                 return Held(status, journal.stream, watch)
         if self.halted or (self._caller and self._caller.parked):
             return Held("queued", journal.stream)
-        return Held("queued", journal.stream, watch) if "paused" in state.flags else None
+        still = "paused" in state.flags or (below and turn.status == "queued")
+        return Held("queued", journal.stream, watch) if still else None

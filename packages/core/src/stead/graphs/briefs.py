@@ -80,6 +80,7 @@ def make_brief(state: RunState, task: Task) -> Brief:
         for each in task.node.checks
     )
     foreign = opened.untrusted == "all"
+    own = () if foreign else _own_words(step, filled, trusted=not scope.untrusted)
     return Brief(
         stream=state.stream,
         opened=opened,
@@ -89,7 +90,7 @@ def make_brief(state: RunState, task: Task) -> Brief:
         attempt=task.attempts,
         step=step.model_copy(update=filled),
         checks=checks,
-        said=() if foreign else _own_words(step, filled, trusted=not scope.untrusted),
+        said=own if opened.said is None else opened.said,
         untrusted=foreign or scope.untrusted,
         data_class="private" if scope.private else opened.data_class,
         last_error=task.error,

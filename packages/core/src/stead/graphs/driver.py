@@ -59,6 +59,11 @@ class Driver:
         self._fault: BaseException | None = None
         self.answered = anyio.Event()
 
+    @property
+    def flights(self) -> Flights:
+        """What it has in flight."""
+        return self._flights
+
     def leave(self) -> None:
         """Begin nothing more, and leave each task where a later driver can take it up."""
         self._flights.leave()

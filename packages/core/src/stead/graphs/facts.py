@@ -61,6 +61,8 @@ class RunOpened(Fact):
     """The action that started it, as `stream#action`."""
     depth: int = 0
     """How many delegations deep it is."""
+    said: tuple[str, ...] | None = None
+    """If a model wrote its prompts, the links in them that are not that model's own."""
     spent: dict[str, Spend] | None = None
     """By session, work that was done for it beforehand, such as drafting its plan."""
     purpose: Purpose | None = None

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -16,7 +16,7 @@ from stead.graphs.briefs import Brief, make_brief
 from stead.graphs.definition import Approval
 from stead.graphs.direct import Direct
 from stead.graphs.endings import Outcome
-from stead.graphs.spending import Tally
+from stead.graphs.spending import Spend, Tally
 from stead.graphs.state import RunState, Task
 from stead.ledger.journal import Journal
 from stead.models.chain import Failure
@@ -45,6 +45,8 @@ class Flights:
     _deps: Any
     by_path: dict[str, Flight] = attrs.Factory(dict)
     leaving: bool = False
+    above: Callable[[], Failure | None] | None = None
+    """The refusal of the run that this one was delegated from."""
 
     def brief(self, task: Task) -> Brief | Outcome:
         """Prepare an attempt, or say why it fails before it has begun."""
@@ -83,6 +85,12 @@ class Flights:
             if self._journal.state.tasks[path].stop and not flight.bench.stopping:
                 flight.bench.stop()
 
+    def spent(self) -> list[Spend]:
+        """What each session of the run has used, up to this moment."""
+        told = {k: v for task in self._journal.state.tasks.values() for k, v in task.spent.items()}
+        live = {k: v for each in self.by_path.values() for k, v in each.bench.spent().items()}
+        return [*(told | live).values()]
+
     def leave(self) -> None:
         """Have each stop between two steps."""
         self.leaving = True
@@ -108,7 +116,7 @@ class Flights:
 
     def _refusal(self, path: str) -> Failure | None:
         overruns = (spending.overrun(b, used, t.name) for t, b, used in self._budgets(path))
-        return next(filter(None, overruns), None)
+        return next(filter(None, overruns), None) or (self.above() if self.above else None)
 
     def _allowance(self, path: str) -> Allowance:
         """What holds for a turn even if someone resumes its session without the run."""

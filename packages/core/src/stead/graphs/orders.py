@@ -57,6 +57,7 @@ class Order:
     """A session's own abilities, in place of the runtime's."""
     parent: str | None = None
     depth: int = 0
+    said: tuple[str, ...] | None = None
     spent: dict[str, Spend] | None = None
     purpose: Purpose | None = None
 
@@ -97,6 +98,7 @@ def open_order(backstage: Backstage, order: Order) -> RunOpened:
         pack=order.pack,
         parent=order.parent,
         depth=order.depth,
+        said=order.said,
         spent=order.spent,
         purpose=clean_purpose(services, order.purpose),
     )

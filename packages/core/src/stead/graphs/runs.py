@@ -163,7 +163,9 @@ class Runs:
 
     def _due(self) -> builtins.list[str]:
         """The ids of the runs that have something to do now, whether or not they have a driver."""
-        return [run_id(stream) for stream in stirring(self._services)]
+        # A delegation moves only through the session that waits on it.
+        found = (self._services.store.row(PROJECTION, run_id(e)) for e in stirring(self._services))
+        return [row.id for row in found if row and row.kind != "delegation"]
 
     async def _advance(
         self,

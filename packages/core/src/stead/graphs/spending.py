@@ -2,25 +2,19 @@
 
 from typing import NamedTuple, Self
 
-from pydantic import Field
-
+from stead.gate.delegating import Spent
 from stead.models.chain import Failure
 from stead.models.messages import Usage
 from stead.sessions.budget import Allowance
 from stead.sessions.state import SessionState
-from stead_sdk.data import Data
 
 NOTHING = Usage(cost=0.0)
 
 
-class Spend(Data):
+class Spend(Spent):
     """All that one session has used so far."""
 
-    usage: Usage = Field(default=NOTHING)
-    steps: int = 0
     seconds: float = 0
-    known_cost: float = 0
-    unpriced: bool = False
 
     @classmethod
     def of(cls, state: SessionState) -> Self:

@@ -34,6 +34,12 @@ def cancel(state: RunState) -> Iterator[Fact]:
 
 def retry(budget: Allowance | None, even_unknown: bool, state: RunState) -> Iterator[Fact]:
     """Reopen what did not complete."""
+    if state.opened.parent is not None:
+        raise Conflict(
+            f"Run {state.id} is a delegation, and nothing would wait for another result from it.",
+            code="run_delegated",
+            next_step="Ask the session that delegated it to do so again.",
+        )
     if state.root.phase not in ("failed", "cancelled"):
         raise Conflict(
             f"Run {state.id} is {state.status}. Only a failed or cancelled one can be retried.",

@@ -1,16 +1,11 @@
 """Telling, from rows and heads alone, which runs have something to do."""
 
 import json
-from collections.abc import Mapping
 
 from stead.graphs.rules import PROJECTION, TIMER, WAITS
 from stead.runtime.services import Services
-from stead.store.protocol import Query, Store
-
-
-def has_moved(store: Store, watch: Mapping[str, int]) -> bool:
-    """Whether what a task waits for has changed."""
-    return not watch or any(store.head(stream).seq != seq for stream, seq in watch.items())
+from stead.sessions.suspending import has_moved as has_moved
+from stead.store.protocol import Query
 
 
 def stirring(services: Services) -> list[str]:

@@ -18,7 +18,9 @@ from stead.gate.facts import (
     ToolFinished,
     ToolReconciling,
     ToolRequested,
+    ToolResumed,
     ToolStarted,
+    ToolSuspended,
 )
 from stead.gate.outcomes import asides
 from stead.gate.terms import highest
@@ -103,7 +105,9 @@ def act(state: SessionState, fact: ActionFact, stamp: Stamp) -> None:
         state.exposure.take_in((), "private")
     if action.parent and isinstance(fact, ItemOpened | ItemDecided | ItemClosed):
         _time_hold(turn, action, stamp)
-    if isinstance(fact, ToolStarted | ToolReconciling):
+    if action.delegates and isinstance(fact, ToolSuspended | ToolFinished):
+        _roll_up(turn, action, fact, stamp)
+    if isinstance(fact, ToolStarted | ToolReconciling | ToolResumed):
         turn.busy_since = turn.busy_since if action.parent else stamp.time
     elif isinstance(fact, ToolFinished):
         if action.parent:
@@ -117,6 +121,21 @@ def act(state: SessionState, fact: ActionFact, stamp: Stamp) -> None:
         state.parked[action.id] = action
         turn.batch = [each for each in turn.batch if each is not action]
         _close_if_done(state, turn)
+
+
+def _roll_up(
+    turn: TurnState, action: ActionState, fact: ToolSuspended | ToolFinished, stamp: Stamp
+) -> None:
+    """Each report is a total, so none that is lost or repeated can miscount."""
+    if fact.spent is None:
+        turn.busy_since = None  # Time that passed while no process was alive is not the turn's.
+        return
+    more, action.spent = fact.spent.since(action.spent), fact.spent
+    turn.usage += more.usage
+    turn.steps += more.steps
+    turn.known_cost += more.known_cost
+    turn.unpriced |= more.unpriced
+    turn.clock_off(stamp.time)
 
 
 def _time_hold(turn: TurnState, action: ActionState, stamp: Stamp) -> None:

@@ -1,15 +1,16 @@
 """Whom a driver works for: which turn they wait on, and what stops when they leave."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, Protocol
 
 import anyio
 import attrs
 
+from stead.gate.delegating import Spent
 from stead.models.chain import Failure
-from stead.sessions.facts import CancelRequested
+from stead.sessions.facts import CancelRequested, TurnSteered
 from stead.sessions.output import Output
 from stead.sessions.state import SessionState, TurnState
 from stead.sessions.views import Listener
@@ -39,6 +40,8 @@ class _Stoppable:
     by_leaving: bool
     harmless: bool
     """Cutting it off costs no more than doing it again."""
+    delegates: bool
+    """It can be left at any moment, and is not wanted once the user has said something new."""
 
 
 @attrs.define(eq=False)
@@ -65,6 +68,10 @@ class Caller:
     released: anyio.Event = attrs.Factory(anyio.Event)
     relieved: "Caller | None" = None
     """The detached caller whose tool they have taken over."""
+    called_off: bool = False
+    """The work in flight has been stopped for good, and not merely left."""
+    below: Callable[[], Spent] | None = None
+    """What a delegation in flight has used, and its turn has yet to be charged."""
     _claim: Lock | None = None
     _stoppable: _Stoppable | None = None
 
@@ -143,29 +150,34 @@ class Caller:
     def cancel(self) -> None:
         """Stop their turn for good."""
         self.gone = True
-        if self._stoppable is not None and (self._stoppable.by_leaving or self.detached):
-            self._stoppable.scope.cancel()
+        if (work := self._stoppable) and (work.by_leaving or work.delegates or self.detached):
+            self.called_off |= work.by_leaving
+            work.scope.cancel()
 
     def watch(self) -> None:
         """Stop what is in flight if any process has asked to cancel the turn."""
-        if self._stoppable is not None:
-            patience = 0 if self._stoppable.harmless else GRACE
-            if self._left_at is not None and time.monotonic() - self._left_at >= patience:
-                self._stoppable.scope.cancel()
-            # A store that cannot be read now will say so at the next commit.
-            with suppress(SteadError):
-                news = self._store.read(self._stream, self._stoppable.after)
-                if any(entry.type == CancelRequested.TYPE for entry in news):
-                    self._stoppable.scope.cancel()
-                self._stoppable.after += len(news)
+        if (work := self._stoppable) is None:
+            return
+        patience = 0 if work.harmless else GRACE
+        if self._left_at is not None and time.monotonic() - self._left_at >= patience:
+            work.scope.cancel()
+        # A store that cannot be read now will say so at the next commit.
+        with suppress(SteadError):
+            news = self._store.read(self._stream, work.after)
+            stops = CancelRequested.TYPE, work.delegates and TurnSteered.TYPE
+            self.called_off |= any(entry.type in stops for entry in news)
+            if self.called_off or (work.delegates and self.overseer and self.overseer.halted):
+                work.scope.cancel()
+            work.after += len(news)
 
     @contextmanager
     def stoppable(
-        self, after: int, *, by_leaving: bool, harmless: bool = True
+        self, after: int, *, by_leaving: bool, harmless: bool = True, delegates: bool = False
     ) -> Iterator[anyio.CancelScope]:
         """Yield a scope, not yet entered, that a request to cancel will cancel."""
-        self._stoppable = _Stoppable(scope := anyio.CancelScope(), after, by_leaving, harmless)
-        if self.gone and by_leaving:
+        scope, self.called_off = anyio.CancelScope(), self.gone and by_leaving
+        self._stoppable = _Stoppable(scope, after, by_leaving, harmless or delegates, delegates)
+        if self.called_off or (self.gone and delegates):
             scope.cancel()
         try:
             yield scope

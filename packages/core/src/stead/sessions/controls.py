@@ -16,6 +16,8 @@ from stead.sessions.facts import CancelRequested, ModelFailed, Reloaded, TurnEnd
 from stead.sessions.performer import Performer
 from stead.sessions.snapshot import Snapshot
 from stead.sessions.state import SessionState
+from stead.sessions.suspending import call_off
+from stead.sessions.views import pending_below
 from stead.sessions.withdrawing import subjects
 from stead_sdk import Conflict, SteadError
 from stead_sdk.data import Data
@@ -76,7 +78,7 @@ def tidy_up(services: Services, journal: Journal[SessionState]) -> None:
     """Record what follows from a cancellation or from steering, unless a driver is there to."""
     try:
         with lease(services, journal) as epoch:
-            services.announce_append(journal, _bookkeeping, epoch)
+            services.announce_append(journal, partial(_wind_up, services), epoch)
     except Conflict as conflict:
         if conflict.code != "session_busy":
             raise
@@ -101,7 +103,7 @@ def reload_session(
         if orphans := [each for each in subjects(state) if each.partition(":")[0] not in present]:
             yield from _bookkeeping(state)
             yield Withdrawn(keys=(), refs=tuple(sorted(orphans)), quotes=())
-        yield from _bookkeeping(state)
+        yield from _wind_up(services, state)
 
     with lease(services, journal) as epoch:
         report = _assess(services, journal.state, snapshot)
@@ -140,6 +142,14 @@ def _bookkeeping(state: SessionState, setting: Setting | None = None) -> Iterato
         yield from command.facts
 
 
+def _wind_up(services: Services, state: SessionState) -> Iterator[Fact]:
+    """The same, in the sessions below too if they are to stop."""
+    yield from _bookkeeping(state)
+    if stopped := call_off(services, state):
+        yield stopped
+        yield from _bookkeeping(state)
+
+
 def _assess(services: Services, state: SessionState, snapshot: Snapshot) -> Reload:
     old = {tool.name: tool for tool in state.snapshot.tools}
     new = {tool.name: tool for tool in snapshot.tools}
@@ -148,6 +158,7 @@ def _assess(services: Services, state: SessionState, snapshot: Snapshot) -> Relo
         cost = services.model_of(state).cost(Usage(input_tokens=tokens))
     except SteadError:
         cost = None
+    below = pending_below(services.store, state.active) if state.active else []
     return Reload(
         added=tuple(name for name in new if name not in old),
         removed=tuple(name for name in old if name not in new),
@@ -160,7 +171,8 @@ def _assess(services: Services, state: SessionState, snapshot: Snapshot) -> Relo
             if action.item
             and action.item.opened.kind == "approval"
             and action.phase in ("waiting", "proposed")
-        ),
+        )
+        + tuple(each.id for each in below if each.kind == "approval"),
         uncached_tokens=tokens,
         cost=cost,
     )

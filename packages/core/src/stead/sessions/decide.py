@@ -11,7 +11,7 @@ import attrs
 from stead.gate import outcomes
 from stead.gate.actions import ActionState
 from stead.gate.declarations import Declaration
-from stead.gate.facts import ItemClosed, ToolInterrupted
+from stead.gate.facts import ItemClosed, ToolInterrupted, ToolSuspended
 from stead.ledger.facts import Fact
 from stead.models.chain import Failure
 from stead.models.messages import Usage, text_of
@@ -86,7 +86,7 @@ class Reconcile:
 
 @attrs.frozen
 class Wait:
-    """Nothing can be done until there is input or a decision."""
+    """Nothing can be done until there is input or a decision, here or in a session below."""
 
     behind: Sequence[ActionState] = ()
     """Actions held up by the wait. Any that need approval can ask now, in the same sitting."""
@@ -125,7 +125,9 @@ def _orphans(turn: TurnState) -> Iterator[Fact]:
     if turn.asking:
         yield ModelFailed(error=endings.INTERRUPTED_CALL, usage=Usage(complete=False))
     for action in (*turn.nested, *turn.batch):
-        if action.phase == "running":
+        if action.phase == "running" and action.delegates:
+            yield ToolSuspended(action=action.id, status="queued", watch={})
+        elif action.phase == "running":
             yield ToolInterrupted(action=action.id, reason=outcomes.CRASHED)
 
 
@@ -186,7 +188,7 @@ def _work(turn: TurnState, setting: Setting) -> Command:
         repeats = action.repeatable and action.attempts < MAX_ATTEMPTS and not halted
         if action.phase == "unknown" and not repeats:
             return _look_into(action, setting)
-    if ready := [action for action in group if action.phase != "waiting"]:
+    if ready := [action for action in group if action.phase not in ("waiting", "suspended")]:
         return Run(ready)
     return Wait([action for action in left if action.phase == "proposed"])
 

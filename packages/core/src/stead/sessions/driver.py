@@ -17,6 +17,7 @@ from stead.gate.facts import (
     ToolFinished,
     ToolReconciling,
     ToolReportedLate,
+    ToolResumed,
     ToolStarted,
 )
 from stead.ledger.facts import Fact, IllegalEvent
@@ -29,10 +30,11 @@ from stead.sessions.controls import cancel_turn
 from stead.sessions.facts import CancelRequested, ModelRequested, TurnAccepted
 from stead.sessions.nesting import Nesting
 from stead.sessions.output import judge_answer
-from stead.sessions.performer import Performer, Work, changes
+from stead.sessions.performer import Performer, Work, changes, delegation_in
 from stead.sessions.requests import check_admission, find_repeat
 from stead.sessions.rules import overdue
 from stead.sessions.state import SessionState
+from stead.sessions.suspending import call_off, find_due, why_stop
 from stead.sessions.views import Turn, show_turn
 from stead.store.protocol import Append, Fenced
 from stead_sdk import Conflict
@@ -78,10 +80,10 @@ class Driver:
 
     def report(self) -> Turn | None:
         """The turn that the caller waits on. For a detached one it is as it was at that moment."""
-        state, caller = self._journal.state, self._caller
+        state, caller, blobs = self._journal.state, self._caller, self._services.blobs
         turn = state.current if caller.goal is None else state.turns[caller.goal]
         if self._report is None and turn is not None:
-            self._report = show_turn(state, turn, self._services.blobs, caller.output)
+            self._report = show_turn(state, turn, blobs, caller.output, self._services.store)
         return self._report
 
     async def _accept(self, request: TurnAccepted) -> None:
@@ -120,7 +122,8 @@ class Driver:
                 lease.release()
             # A decision or a cancellation may have landed while its sender saw the lease held.
             journal.refresh()
-            if isinstance(decide.decide(journal.state, performer.setting), decide.Wait):
+            waits = isinstance(decide.decide(journal.state, performer.setting), decide.Wait)
+            if waits and not find_due(store, journal.state):
                 return
 
     def _is_held(self) -> bool:
@@ -147,10 +150,16 @@ class Driver:
         outcomes: Sequence[Fact] = ()
         while work := await self._commit(performer, outcomes, epoch):
             theirs = self._caller.answers_for(journal.state.active)
-            harmless = not changes(work)
+            leader = delegation_in(work)
             with self._caller.stoppable(
-                journal.stored, by_leaving=theirs, harmless=harmless
+                journal.stored,
+                by_leaving=theirs,
+                harmless=not changes(work),
+                delegates=bool(leader),
             ) as scope:
+                if leader is not None:
+                    outcomes = [await performer.lead(journal.state, leader, self._caller, scope)]
+                    continue
                 outcomes = await performer.perform(journal.state, work, scope, nests)
             if self._caller.interrupted and scope.cancel_called:
                 outcomes = [endings.as_interrupted(each) for each in outcomes]
@@ -209,10 +218,8 @@ class Driver:
         state, caller = self._journal.state, self._caller
         withdrawal = partial(self._withdrawal, performer)
         while not (caller.detached or caller.parks()):
-            if caller.gone and state.active and not state.active.cancelling:
-                if not caller.answers_for(state.active):
-                    return None
-                self._stage([CancelRequested(turn=state.active.id)])
+            if not self._may_go_on():
+                return None
             match command := decide.decide(state, performer.setting):
                 case decide.Record(facts):
                     self._stage(facts)
@@ -227,10 +234,10 @@ class Driver:
                 case decide.Run(actions):
                     if admitted := await self._admit(performer, actions):
                         return decide.Run(admitted)
+                case decide.Wait() if stopped := call_off(self._services, state):
+                    self._stage([stopped])
                 case decide.Wait(behind):
-                    rulings = await self._consult(performer.gate.rule_all(behind, state.exposure))
-                    self._stage(ruling for ruling in rulings if isinstance(ruling, ItemOpened))
-                    return None
+                    return await self._wait(performer, behind)
                 case decide.AskModel() | decide.Compact() if (
                     first := await withdrawal() or self._refusal()
                 ):
@@ -239,6 +246,28 @@ class Driver:
                     self._stage([_intent(command)])
                     return command
         self._wind_up(performer)
+        return None
+
+    def _may_go_on(self) -> bool:
+        """A caller who has left cancels their own turn, and leaves another's as it is."""
+        turn, caller = self._journal.state.active, self._caller
+        if caller.gone and turn and not turn.cancelling:
+            if not caller.answers_for(turn):
+                return False
+            self._stage([CancelRequested(turn=turn.id)])
+        return True
+
+    async def _wait(self, performer: Performer, behind: Sequence[ActionState]) -> Work | None:
+        """Take a delegation up if something below it has moved, or else ask what can be asked."""
+        state, services = self._journal.state, self._services
+        if state.active and state.active.below:
+            services.scheduler.fire_due()  # An approval below may have expired.
+        if (due := find_due(services.store, state)) and not why_stop(state, due):
+            await self._consult(performer.find_leader(state, due))
+            self._stage([ToolResumed(action=due.id)])
+            return decide.Run([due])
+        rulings = await self._consult(performer.gate.rule_all(behind, state.exposure))
+        self._stage(ruling for ruling in rulings if isinstance(ruling, ItemOpened))
         return None
 
     def _refusal(self) -> Sequence[Fact]:

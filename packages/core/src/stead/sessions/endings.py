@@ -93,6 +93,7 @@ def of_calls(turn: TurnState) -> TurnEnded:
 
 def _was_cut_short(action: ActionState) -> bool:
     skipped = action.parent is not None and action.status == "skipped"
+    skipped |= action.delegates and action.status != "ok"
     return skipped or (action.composite and bool(action.doubts))
 
 

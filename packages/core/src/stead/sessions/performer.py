@@ -9,6 +9,7 @@ import anyio
 
 from stead.gate.actions import ActionState
 from stead.gate.declarations import declare
+from stead.gate.delegating import Delegating
 from stead.gate.facts import ToolInterrupted
 from stead.gate.outcomes import abandoned_read, not_run
 from stead.gate.runner import Runner
@@ -17,14 +18,17 @@ from stead.ledger.facts import Fact
 from stead.runtime.loops import LoopResources
 from stead.runtime.services import Services
 from stead.sessions import endings
+from stead.sessions.caller import Caller
 from stead.sessions.conversation import Exchange
 from stead.sessions.decide import AskModel, Compact, Reconcile, Run, Setting
 from stead.sessions.facts import TurnStarted, Withdrawn
 from stead.sessions.gating import open_gate, open_toolbox, tool_context
 from stead.sessions.nests import Nests
 from stead.sessions.state import SessionState, TurnState
+from stead.sessions.suspending import Charge
 from stead.sessions.views import Listener, Update
 from stead.sessions.withdrawing import plan_withdrawal
+from stead_sdk import SteadError
 from stead_sdk.context import Link, no_link
 from stead_sdk.effects import DataClass
 
@@ -144,6 +148,26 @@ class Performer:
         error = endings.exhausted(seconds or 0, "seconds") if late else endings.CANCELLED_CALL
         return [exchange.failed(error)]
 
+    async def find_leader(self, state: SessionState, action: ActionState) -> None:
+        """Find the tool of a suspended action, or raise `session_incompatible`."""
+        await self.toolbox.find(action)
+        if not isinstance(self._tools.get(action.call.name), Delegating):
+            raise SteadError(
+                f"Session {state.name!r} cannot go on here: {action.call.name} is missing.",
+                code="session_incompatible",
+                next_step="Continue it from a program that has Subagents, or cancel the turn.",
+            )
+
+    async def lead(
+        self, state: SessionState, action: ActionState, caller: Caller, scope: anyio.CancelScope
+    ) -> Fact:
+        """Take a delegation as far as it goes. If this raises, it is left as a crash leaves it."""
+        tool, context = self._tools[action.call.name], self._context(state, action)
+        assert isinstance(tool, Delegating)
+        charge = Charge(state=state, action=action, context=context, caller=caller, scope=scope)
+        outcome: Fact = await tool.lead(charge)
+        return outcome
+
     def exchange(self, state: SessionState) -> Exchange:
         """Prepare one call to the session's model."""
         assert self._model is not None
@@ -209,6 +233,11 @@ class Performer:
             self._listener(Update(kind=kind, text=text))
         elif kind in ("notice", "retry"):
             log.warning("%s", text)
+
+
+def delegation_in(work: Work) -> ActionState | None:
+    """The action, if some work is a delegation. That is no read, so it runs alone."""
+    return work.actions[0] if isinstance(work, Run) and work.actions[0].delegates else None
 
 
 def changes(work: Work) -> bool:

@@ -126,7 +126,8 @@ def admit(services: Services, stream: str, request: Prompt, *, steer: bool) -> T
         # What a crash has left open is for a process that has the tools.
         if turn.steering and all(each.phase not in ("running", "unknown") for each in turn.batch):
             tidy_up(services, journal)
-        return show_turn(journal.state, journal.state.turns[taker], services.blobs, None)
+        state = journal.state
+        return show_turn(state, state.turns[taker], services.blobs, None, services.store)
 
 
 def flagged(flag: Flag, on: bool, state: SessionState) -> Iterator[Fact]:

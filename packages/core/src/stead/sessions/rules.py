@@ -1,5 +1,6 @@
 """A session as a kind of stream: its events, its fold, and the rows that follow from it."""
 
+import json
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -19,6 +20,7 @@ from stead.store.protocol import Row
 from stead_sdk.data import Data
 
 PROJECTION = "sessions"
+SUSPENSIONS = "suspensions"
 EXPIRY = "approval_expiry"
 
 _ABOUT_ITEMS = (
@@ -30,6 +32,7 @@ _ABOUT_ITEMS = (
     gate.DelegateDecided,
     gate.ToolReportedLate,
 )
+_ABOUT_WAITS = gate.ToolSuspended, gate.ToolResumed, gate.ToolFinished
 
 
 class SessionInfo(Data):
@@ -113,6 +116,10 @@ def _project(state: SessionState, fact: Fact) -> Iterator[Row]:
         if (expires := item.opened.expires) is not None:
             due = expires if item.status == "pending" else None
             yield timer(state.stream, EXPIRY, item.opened.item, due)
+    elif isinstance(fact, _ABOUT_WAITS) and state.actions[fact.action].delegates:
+        waits = isinstance(fact, gate.ToolSuspended) and not state.opened.assignment
+        body = json.dumps(state.active.below) if waits and state.active else None
+        yield Row(SUSPENSIONS, state.stream, state.stream, body)
     elif isinstance(fact, facts.Renamed) and state.former_name not in (None, state.name):
         yield Row(PROJECTION, str(state.former_name), state.stream, None)
         yield from (_item_row(state, i) for action in state.actions.values() for i in action.items)
@@ -155,6 +162,8 @@ SESSION = Rules(
         gate.ToolFinished,
         gate.ToolInterrupted,
         gate.ToolReconciling,
+        gate.ToolSuspended,
+        gate.ToolResumed,
         *_ABOUT_ITEMS,
     ),
     initial=SessionState,

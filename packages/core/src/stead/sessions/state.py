@@ -1,5 +1,6 @@
 """What a session's events add up to."""
 
+from collections.abc import Container
 from datetime import datetime
 from enum import StrEnum
 
@@ -37,6 +38,11 @@ _WAITS = {
     "question": TurnStatus.NEEDS_INPUT,
 }
 """Highest rank first."""
+
+
+def status_for(kinds: Container[str]) -> TurnStatus:
+    """The status of a turn that has only to wait for items of these kinds."""
+    return next((_WAITS[kind] for kind in _WAITS if kind in kinds), TurnStatus.QUEUED)
 
 
 @attrs.define
@@ -94,6 +100,17 @@ class TurnState:
         return any(each.pending and each.pending.opened.held_by for each in self.nested)
 
     @property
+    def suspended(self) -> ActionState | None:
+        """The delegation that it waits on. That is a barrier, so there is at most one."""
+        return next((each for each in self.batch if each.phase == "suspended"), None)
+
+    @property
+    def below(self) -> dict[str, int]:
+        """The streams on which that waits, at any depth, with how far they had got."""
+        action = self.suspended
+        return action.suspended.watch if action and action.suspended else {}
+
+    @property
     def own_actions(self) -> list[ActionState]:
         """Its actions, less the deferred ones that a later turn has taken over."""
         return [action for action in self.actions if action.turn == self.id]
@@ -110,8 +127,10 @@ class TurnState:
             return TurnStatus(self.ended.status)
         if self.asking or (any(each.phase == "running" for each in self.batch) and not self.held):
             return TurnStatus.RUNNING
-        kinds = {item.opened.kind for item in self.pending}
-        return next((_WAITS[kind] for kind in _WAITS if kind in kinds), TurnStatus.QUEUED)
+        waits: set[str] = {_WAITS[item.opened.kind] for item in self.pending}
+        if (action := self.suspended) and action.suspended:
+            waits.add(action.suspended.status)
+        return next((each for each in _WAITS.values() if each in waits), TurnStatus.QUEUED)
 
 
 @attrs.define

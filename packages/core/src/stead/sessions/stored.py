@@ -69,9 +69,8 @@ class StoredSession:
             if turn is None:
                 raise self._no_turn()
             controls.cancel_turn(self._services, journal, turn.id)
-            return show_turn(
-                journal.state, journal.state.turns[turn.id], self._services.blobs, None
-            )
+            state, services = journal.state, self._services
+            return show_turn(state, state.turns[turn.id], services.blobs, None, services.store)
 
     def reload(self, *, dry_run: bool = False) -> controls.Reload:
         """Take the runtime's current instructions, tools and workspace, and say what that costs.
@@ -109,8 +108,8 @@ class StoredSession:
         """Every turn, oldest first."""
         self._services.scheduler.fire_due()
         with self._services.journal(self.id) as journal:
-            state, blobs = journal.state, self._services.blobs
-            return [show_turn(state, turn, blobs, None) for turn in state.turns.values()]
+            state, blobs, store = journal.state, self._services.blobs, self._services.store
+            return [show_turn(state, turn, blobs, None, store) for turn in state.turns.values()]
 
     def messages(self) -> list[Message]:
         """The transcript as the model will next see it."""
@@ -127,9 +126,17 @@ class StoredSession:
     def set_policy(self, pack: StrPath | None) -> None:
         """Give the session a policy pack of its own, or none. The file is copied as it is now."""
         fact = PackChanged(pack=None if pack is None else read_session_pack(pack))
-        self._services.append(
-            self.id, lambda state: [] if state.exposure.pack == fact.pack else [fact]
-        )
+
+        def plan(state: SessionState) -> list[Fact]:
+            return [] if state.exposure.pack == fact.pack else [fact]
+
+        with self._services.journal(self.id) as journal:
+            self._services.announce_append(journal, plan)
+            if (turn := journal.state.active) and any(each.delegates for each in turn.batch):
+                from stead.subagents.family import sessions_below
+
+                for stream in sessions_below(self._services, journal.state, turn.batch):
+                    self._services.append(stream, plan)
 
     def rename(self, name: str) -> None:
         """Give it a name that no other session of the profile has. Its id stays."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from stead.gate.actions import ActionState
 from stead.limits import check_name
 from stead.runtime.services import Services
+from stead.sessions.marks import marks_of, recorded
 from stead.sessions.state import SessionState
 from stead.sessions.undo_tools import find_tool
 from stead.sessions.undone import UNDO_CALL, UNDO_FILES
@@ -17,13 +18,13 @@ _Attempts = dict[str, list[ActionState]]
 def choose(services: Services, state: SessionState, action: str | None) -> list[ActionState]:
     """Pick the named action, or else what is left of the last turn that has anything left."""
     if action is not None:
-        return [found] if _left_a_mark(found := find_action(state, action)) else []
+        return [found] if marks_of(services, state, found := find_action(state, action)) else []
     attempts = _attempts(state)
     for turn in reversed(state.turns.values()):
         targets = [
             each
             for each in reversed(turn.own_actions if turn.accepted.undo is None else ())
-            if _left_a_mark(each) and _is_open(services, state, each, attempts)
+            if marks_of(services, state, each) and _is_open(services, state, each, attempts)
         ]
         if targets:
             return targets
@@ -77,36 +78,12 @@ def find_action(state: SessionState, action: str) -> ActionState:
     return state.actions[action]
 
 
-def _left_a_mark(action: ActionState) -> bool:
-    """Whether it may have changed anything."""
-    started, done = action.started, action.finished
-    if started is None or done is None or started.effect == "read":
-        return False
-    if action.composite and not _has_files(action):
-        return False
-    if _has_files(action):
-        return True
-    if done.status == "failed":
-        return done.partial is True and not action.only_files
-    return done.status in ("ok", "unknown") and not (action.only_files or _asked(action))
-
-
-def _has_files(action: ActionState) -> bool:
-    if action.changed is not None:
-        return action.changed.count != 0
-    return bool(action.started and action.started.writes and action.doubts)
-
-
-def _asked(action: ActionState) -> bool:
-    return action.item is not None and action.item.opened.kind == "question"
-
-
 def steps_for(services: Services, state: SessionState, action: ActionState) -> Iterator[str]:
     """Name the tools that would take an action back, in order."""
     own = find_tool(services, state, action)
     if own and own.undo and action.status == "ok" and not was_reversed(state, action.id):
         yield UNDO_CALL
-    if _has_files(action):
+    if recorded(services, state, action):
         yield UNDO_FILES
 
 

@@ -9,7 +9,9 @@ from stead.gate.actions import ActionState
 from stead.gate.calling import Raised, call_hook
 from stead.gate.declarations import declare_listed, find_change
 from stead.gate.outcomes import whole_result
+from stead.gate.proposals import MAX_NAMED
 from stead.runtime.services import Services
+from stead.sessions.marks import recorded
 from stead.sessions.snapshot import find_updated
 from stead.sessions.state import SessionState
 from stead.sessions.undone import UNDO_CALL, UNDO_FILES
@@ -23,8 +25,10 @@ def undo_tools(
     """Make them for one session."""
 
     def same_paths(action: str) -> Footprint:
-        started = state.actions[action].started
-        writes = (started and started.writes) or ()
+        starts = (each.action.started for each in recorded(services, state, state.actions[action]))
+        writes = (*dict.fromkeys(path for each in starts if each for path in each.writes or ()),)
+        if state.actions[action].delegates and ("." in writes or len(writes) > MAX_NAMED):
+            writes = (".",)
         # A command was judged by its words, and not by every file in the workspace. So is its
         # undo, or a ban on one file would forbid taking any command back.
         return Footprint(writes=writes, command="" if writes == (".",) else None)
@@ -43,9 +47,14 @@ def undo_tools(
     @tool(name=UNDO_FILES, idempotent=True, footprint=same_paths)
     def restore(action: str) -> Json:
         """Restore the files that an action changed."""
-        reversal = services.checkpoints.restore(state.stream, action)
-        report = reversal.model_dump(mode="json", exclude={"restored": {"__all__": {"diff"}}})
-        return {"left": report["left"]} | report
+        marks = recorded(services, state, state.actions[action])
+        done = [services.checkpoints.restore(each.stream, each.action.id) for each in marks]
+        restored = (each for one in done for each in one.restored)
+        return {
+            "left": [each.model_dump(mode="json") for one in done for each in one.left],
+            "action": action,
+            "restored": [each.model_dump(mode="json", exclude={"diff"}) for each in restored],
+        }
 
     @tool(name=UNDO_CALL, footprint=same_effect)
     async def reverse(context: ToolContext, action: str) -> Any:

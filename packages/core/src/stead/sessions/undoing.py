@@ -13,12 +13,13 @@ from stead.runtime.services import Services
 from stead.sessions.budget import Allowance
 from stead.sessions.facts import TurnAccepted, Undoing
 from stead.sessions.intake import fingerprint
+from stead.sessions.marks import marks_of, recorded
 from stead.sessions.output import Output
 from stead.sessions.requests import check_request_id, find_repeat
 from stead.sessions.reversals import CallUndo, FileUndo, NotUndone, Undone, UndoPlan
 from stead.sessions.state import SessionState, TurnState
 from stead.sessions.undo_targets import choose, find_action, steps_for, was_reversed
-from stead.sessions.undone import UNDO_CALL, UNDO_FILES
+from stead.sessions.undone import UNDO_CALL
 from stead.sessions.views import Turn
 from stead_sdk import Conflict, InvalidInput, NotFound
 from stead_sdk.data import Json
@@ -74,16 +75,19 @@ def plan_undo(services: Services, state: SessionState, action: str | None) -> Un
         _require_idle(state)
         targets = choose(services, state, action)
     steps = {each.id: [*steps_for(services, state, each)] for each in targets}
-    recorded = [each.id for each in targets if UNDO_FILES in steps[each.id]]
-    previews = services.checkpoints.preview(state.stream, recorded) if recorded else []
-    reversals = [each.model_dump(mode="json") for each in previews]
+    owners = {(m.stream, m.action.id): e.id for e in targets for m in recorded(services, state, e)}
+    previews = services.checkpoints.preview_across([*owners]) if owners else []
+    reversals = [
+        each.model_dump(mode="json") | {"action": owner}
+        for each, owner in zip(previews, owners.values(), strict=True)
+    ]
     return UndoPlan(
         session=state.name,
         turn=targets[0].turn if targets else None,
         actions=tuple(steps),
         files=tuple(_files(reversals)),
         calls=tuple(_call_undo(each) for each in targets if UNDO_CALL in steps[each.id]),
-        left=(*_conflicts(state, reversals), *_beyond_reach(state, targets, steps)),
+        left=(*_conflicts(state, reversals), *_beyond_reach(services, state, targets, steps)),
     )
 
 
@@ -116,18 +120,32 @@ def report_undo(services: Services, state: SessionState, turn: Turn) -> Undone:
             reversals.append(json.loads(services.blobs.get(done.blob) if done.blob else done.text))
         else:
             missed.append(_left(target, "Its files were restored, but the report was lost."))
-    left = *missed, *_conflicts(state, reversals), *_beyond_reach(state, targets, steps)
+    left = *missed, *_conflicts(state, reversals), *_beyond_reach(services, state, targets, steps)
     complete = turn.status == "completed" and not left
     files = tuple(_files(reversals))
     return Undone(turn=turn, complete=complete, files=files, calls=tuple(calls), left=left)
 
 
+def _left_below(
+    services: Services, state: SessionState, action: ActionState
+) -> Iterator[NotUndone]:
+    """Only files are restored for a subagent. Its own session can call a tool's undo."""
+    for _, session, each in marks_of(services, state, action):
+        if each.started and each.started.has_undo and each.status == "ok":
+            yield _left(each, f"A subagent called it. Undo it in its session, {session}.")
+        elif not each.only_files:
+            yield _left(each, f"A subagent called it, in {session}. It cannot be wholly undone.")
+
+
 def _beyond_reach(
+    services: Services,
     state: SessionState,
     targets: Sequence[ActionState],
     steps: dict[str, list[str]],
 ) -> Iterator[NotUndone]:
-    for action in targets:
+    for action in (each for each in targets if each.delegates):
+        yield from _left_below(services, state, action)
+    for action in (each for each in targets if not each.delegates):
         started = action.started
         if (
             started is None

@@ -7,13 +7,15 @@ from typing import Any, Literal
 from stead.gate.actions import ActionState
 from stead.gate.outcomes import whole_result
 from stead.gate.policy import Action
-from stead.inbox.items import InboxItem, show_item
+from stead.inbox.items import PROJECTION, InboxItem, show_item
+from stead.ledger.projections import read_row
 from stead.models.chain import Failure
 from stead.models.messages import Usage, text_of
 from stead.sessions.output import Output, parse_answer
 from stead.sessions.receipts import TurnReceipt, make_receipt
-from stead.sessions.state import SessionState, TurnState, TurnStatus
+from stead.sessions.state import SessionState, TurnState, TurnStatus, status_for
 from stead.store.blobs import Blobs
+from stead.store.protocol import Query, Store
 from stead_sdk import InvalidInput
 from stead_sdk.data import Data
 
@@ -38,8 +40,9 @@ class Turn(Data):
     error: Failure | None
     actions: tuple[Action, ...]
     pending: tuple[InboxItem, ...]
-    """What the turn is waiting for, and its deferred approvals, for which it does not wait."""
+    """What it and its subagents wait for, and its deferred approvals, for which it does not."""
     usage: Usage
+    """With that of its subagents."""
     receipt: TurnReceipt
     warnings: tuple[str, ...] = ()
     """For the user: changes to what will later run unconfined, such as a git hook."""
@@ -64,30 +67,45 @@ class Update(Data):
 Listener = Callable[[Update], object]
 
 
-def show_turn(state: SessionState, turn: TurnState, blobs: Blobs, output: Output | None) -> Turn:
-    """Make the public form of a turn."""
+def show_turn(
+    state: SessionState,
+    turn: TurnState,
+    blobs: Blobs,
+    output: Output | None,
+    store: Store | None = None,
+) -> Turn:
+    """Make the public form of a turn. With a store, it shows what its subagents now wait for."""
+    status = turn.status
+    own = (show_item(e.pending, state.name, state.owner) for e in turn.own_actions if e.pending)
+    pending = [*(pending_below(store, turn) if store else ()), *own]
+    if store and turn.below:
+        status = status_for({each.kind for each in pending if not each.deferred})
     text, value = _result(turn, blobs, output) if turn.status == "completed" else ("", None)
     return Turn(
         id=turn.id,
         session=state.name,
         request_id=turn.accepted.request_id,
-        status=turn.status,
+        status=status,
         prompt=turn.accepted.prompt,
         text=text,
         output=value,
         error=turn.ended.error if turn.ended else None,
         actions=tuple(show_action(state, as_in(turn.id, action)) for action in turn.actions),
-        pending=tuple(
-            show_item(item, state.name, state.owner)
-            for action in turn.own_actions
-            if (item := action.pending)
-        ),
+        pending=tuple(pending),
         usage=turn.usage,
         receipt=make_receipt(state, turn),
         warnings=tuple(_warnings(turn)),
         kind=_kind(turn),
         rewound=turn.rewound,
     )
+
+
+def pending_below(store: Store, turn: TurnState) -> list[InboxItem]:
+    """What the sessions that a turn has delegated to need of a person, oldest first."""
+    rows = (
+        row for each in turn.below for row in store.rows(Query(PROJECTION, each, state="pending"))
+    )
+    return [read_row(InboxItem, row) for row in sorted(rows, key=lambda row: row.rank)]
 
 
 def show_action(state: SessionState, action: ActionState) -> Action:
