@@ -4,6 +4,7 @@ import attrs
 
 from stead.gate.facts import ToolFinished
 from stead.gate.outcomes import whole_result
+from stead.code.steps.progress import after_exit_code
 from stead.graphs.bench import Bench, Held, Stopped
 from stead.graphs.checks.terms import Finding
 from stead.graphs.definition import Agent, Approval, Call
@@ -77,7 +78,10 @@ async def _work(bench: Bench) -> Outcome:
         case Agent():
             return of_agent(await _ask(bench, step))
         case Call():
-            return _of_call(await bench.call("", "attempt", step.tool, step.arguments))
+            outcome = _of_call(await bench.call("", "attempt", step.tool, step.arguments))
+            if step.output_only and isinstance(outcome.output, str):
+                return attrs.evolve(outcome, output=after_exit_code(outcome.output))
+            return outcome
         case Approval():
             asked = {"question": step.question, "details": step.details}
             turn = await bench.call("", "attempt", f"gate.{step.gate}", asked)

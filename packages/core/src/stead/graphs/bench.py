@@ -10,6 +10,7 @@ from stead.gate.actions import ActionState
 from stead.gate.outcomes import not_run
 from stead.graphs.briefs import Brief
 from stead.graphs.direct import Direct
+from stead.graphs.definition import Call
 from stead.graphs.facts import Hold
 from stead.graphs.spending import Spend, least
 from stead.graphs.tools import passable
@@ -182,6 +183,8 @@ class Bench:
         terms = self.brief.terms
         if tool.startswith("gate."):
             return terms.narrowed(())
+        if isinstance(step := self.brief.step, Call) and step.tools is not None:
+            terms = terms.narrowed((tool, *step.tools))
         found = self.backstage.services.plugins.tools(terms.workspace).get(tool)
         return terms if found is None or found.signature.context else terms.narrowed((tool,))
 

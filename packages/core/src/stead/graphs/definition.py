@@ -44,6 +44,10 @@ class Call(Data):
     tool: str
     arguments: Json = Field(default_factory=dict)
     """A template."""
+    tools: tuple[str, ...] | None = None
+    """What it may call in turn, as a script does. The default is all of the run's."""
+    output_only: bool | None = None
+    """It is a command, and its result is its output without the line that has its exit code."""
 
 
 class Approval(Data):

@@ -62,7 +62,7 @@ class Progress:
             return {"status": "failed", "error": error.message}
         output = None
         if turn.status == "completed" and not _output_lost(turn):
-            output = _after_exit_code(turn.text) if step.kind == "shell" else turn.output
+            output = after_exit_code(turn.text) if step.kind == "shell" else turn.output
             self._results[step.id or ""] = output
         return {
             "status": turn.status,
@@ -90,7 +90,8 @@ def _output_lost(turn: "Turn") -> bool:
     return turn.actions[0].id in reviewed
 
 
-def _after_exit_code(text: str) -> str:
+def after_exit_code(text: str) -> str:
+    """A command's output, as `$(...)` gives it."""
     return text.partition("\n")[2].rstrip("\r\n")
 
 
