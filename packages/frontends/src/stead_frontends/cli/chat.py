@@ -8,9 +8,10 @@ from functools import partial
 import attrs
 from rich.text import Text
 
-from stead import InvalidInput, Runtime, Session, SteadError, Turn
+from stead import InvalidInput, Runtime, Session, SessionInfo, SteadError, Turn
 from stead_frontends.cli.faults import describe
 from stead_frontends.cli.lineage import SHARED_FILES, rewind_session
+from stead_frontends.cli.opening import find_session
 from stead_frontends.cli.options import Exit, Setup
 from stead_frontends.cli.screen import Screen, columns
 from stead_frontends.cli.sessions import reload_session
@@ -123,6 +124,14 @@ class _Chat:
                 raise
 
     def _attend(self, session: Session, message: str | None) -> None:
+        if message is None and session.info().run:
+            from stead_frontends.cli.carrying import carrier
+            from stead_frontends.cli.runs_attending import see_through
+
+            if not isinstance(top := carrier(self.screen, self.runtime, session.name), SessionInfo):
+                see_through(self.screen, self.runtime, top.id)
+                return
+            session = find_session(self.screen, self.runtime, top.name)
         attendant = Attendant(self.screen, self.runtime, session)
         turn = attendant.attend(message, data_class=self.setup.data_class)
         self.turns.append(turn)

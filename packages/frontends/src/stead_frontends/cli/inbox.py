@@ -14,7 +14,7 @@ from stead_frontends.cli.options import Exit
 from stead_frontends.cli.prompts import Outcome, decider
 from stead_frontends.cli.scopes import read_scope, read_span
 from stead_frontends.cli.screen import Screen
-from stead_frontends.cli.text import line
+from stead_frontends.cli.text import brief, line
 
 
 def show_all(screen: Screen) -> Exit:
@@ -104,7 +104,10 @@ def _record(
 
 
 def _recorded(screen: Screen, runtime: Runtime, item: InboxItem) -> Iterator[Text]:
-    yield line(f"Recorded {item.id} ({item.tool}) as {item.status}.")
+    from stead_frontends.cli.carrying import carry_on
+
+    subject = brief(str(item.arguments["question"]), 60) if items.is_gate(item) else item.tool
+    yield line(f"Recorded {item.id} ({subject}) as {item.status}.")
     if item.delegated_until and item.note:
         yield line(f"Decided by {item.by}:")
         yield from cards.prose(item.note, screen.width())
@@ -119,11 +122,11 @@ def _recorded(screen: Screen, runtime: Runtime, item: InboxItem) -> Iterator[Tex
         yield from carry_out(screen, runtime, item)
     elif item.held_by:
         yield line(f"{item.held_by} carries on by itself, if its process is still waiting.")
-        yield outcomes.carry_on(screen, item.session, "If not")
+        yield carry_on(screen, runtime, item.session, "If not")
     elif item.deferred and item.status != "approved":
         yield line("The model is told with the next message.")
     else:
-        yield outcomes.carry_on(screen, item.session)
+        yield carry_on(screen, runtime, item.session)
 
 
 def _entry(screen: Screen, runtime: Runtime, item: InboxItem) -> Iterator[Text]:

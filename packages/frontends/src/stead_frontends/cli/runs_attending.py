@@ -10,6 +10,7 @@ from rich.text import Text
 from stead import InboxItem, Runtime, SteadError
 from stead.graphs import Run
 from stead_frontends.cli import items, outcomes, prompts, runs_looks
+from stead_frontends.cli.daemon import warn_if_no_daemon
 from stead_frontends.cli.faults import interruptible
 from stead_frontends.cli.opening import find_session
 from stead_frontends.cli.options import Exit
@@ -43,10 +44,20 @@ def attend(screen: Screen, runtime: Runtime, run_id: str) -> Exit:
 
 
 def see_through(screen: Screen, runtime: Runtime, run_id: str, *, rows: int | None = None) -> Run:
-    """Drive a run until it ends, or waits for what cannot be had here. Print only activity."""
+    """Drive a run until it ends, or waits for what cannot be had here. Print only activity.
+
+    A batch gives the number of its `rows`, and says for itself what failed and what to do next.
+    """
     run = runtime.runs.get(run_id)
     screen.tell(runs_looks.heading(run))
-    return _Attendant(screen, runtime, Progress(screen, run, rows)).attend(run)
+    seen = set[str]()
+    run = _Attendant(screen, runtime, Progress(screen, run, rows), seen).attend(run)
+    screen.tell(*(runs_looks.standing if rows else runs_looks.ending)(screen, run, seen))
+    if run.error and run.error.code == "model_key_missing":
+        screen.tell(*outcomes.where_keys_go(screen, runtime.profile))
+    if run.wakes:
+        warn_if_no_daemon(screen, runtime)
+    return run
 
 
 @attrs.define
@@ -54,7 +65,7 @@ class _Attendant:
     _screen: Screen
     _runtime: Runtime
     _progress: Progress
-    _seen: set[str] = attrs.Factory(set)
+    _seen: set[str]
     _put_off: set[tuple[str, int]] = attrs.Factory(set)
 
     def attend(self, run: Run) -> Run:
@@ -69,9 +80,6 @@ class _Attendant:
                 screen.tell(
                     line(("Left. The run is not cancelled, and keeps its place.", "yellow"))
                 )
-        screen.tell(*runs_looks.ending(screen, run, self._seen))
-        if run.error and run.error.code == "model_key_missing":
-            screen.tell(*outcomes.where_keys_go(screen, self._runtime.profile))
         return run
 
     def _advance(self, run: Run) -> Run:

@@ -142,7 +142,17 @@ def output(screen: Screen, run: Run, *, everything: bool = False) -> Iterator[Te
 
 
 def ending(screen: Screen, run: Run, seen: Iterable[str] = ()) -> Iterator[Text]:
-    """What it waits for, its status and cost, and the next step. `seen` items lose their cards."""
+    """How a run stands, why, and the next step."""
+    yield from standing(screen, run, seen)
+    if run.error and run.status == "failed":
+        yield from _failure(run.error, screen.width())
+    yield from _next_step(screen, run)
+    if run.kind == "batch" and run.ended:
+        yield line("To write its results, repeat its `stead batch` command. No row runs twice.")
+
+
+def standing(screen: Screen, run: Run, seen: Iterable[str]) -> Iterator[Text]:
+    """What it waits for, its status and its cost. The items that were `seen` lose their cards."""
     for item in run.pending[:MAX_PENDING]:
         yield from (*items.listing(screen, item, seen=item.id in seen), Text())
     if (more := len(run.pending) - MAX_PENDING) > 0:
@@ -151,11 +161,8 @@ def ending(screen: Screen, run: Run, seen: Iterable[str] = ()) -> Iterator[Text]
     budget = ",".join(f"{name}={literal(limit)}" for name, limit in limits.items())
     used = f" · {cards.usage(run.usage)}" + f" · budget {budget}" * bool(budget)
     yield line(cards.status(run.status), (used, "dim"))
-    if run.error and run.status == "failed":
-        yield from _failure(run.error, screen.width())
     if run.wakes:
         yield line(f"Its next timer is due at {cards.moment(run.wakes)}.")
-    yield from _next_step(screen, run)
 
 
 def _next_step(screen: Screen, run: Run) -> Iterator[Text]:

@@ -8,15 +8,13 @@ from pathlib import Path
 
 import attrs
 
-from stead import InvalidInput, NotFound, Runtime, Session, SessionInfo, SteadError, Turn
+from stead import InvalidInput, Runtime, Session, SessionInfo, SteadError, Turn
 from stead_frontends.cli import cautions
 from stead_frontends.cli.opening import (
-    every,
     find_session,
     open_assistant,
     origin_of,
     resolved,
-    unfinished,
 )
 from stead_frontends.cli.options import Exit, Setup
 from stead_frontends.cli.piping import gather_attachments
@@ -44,11 +42,19 @@ def run(
 
 
 def resume(screen: Screen, name: str | None, model: str | None) -> Exit:
-    """Carry a session on."""
+    """Carry a session on, or the run that it works for."""
+    from stead_frontends.cli.carrying import carrier, latest_unfinished
+
     with open_assistant(screen, model=model) as runtime:
-        name = _latest_unfinished(screen, runtime) if name is None else name
-        find_session(screen, runtime, name)
-        with entering(screen, runtime, Setup(name, model)) as session:
+        name = latest_unfinished(screen, runtime) if name is None else name
+        if not isinstance(found := carrier(screen, runtime, name), SessionInfo):
+            from stead_frontends.cli.runs_attending import attend
+
+            if model is not None:
+                message = f"{found.id} is a run, which keeps the model that it started with."
+                raise InvalidInput(message, code="usage", next_step="Leave --model out.")
+            return attend(screen, runtime, found.id)
+        with entering(screen, runtime, Setup(found.name, model)) as session:
             return _finish(screen, Attendant(screen, runtime, session).attend())
 
 
@@ -181,22 +187,3 @@ def _check_workspace(screen: Screen, info: SessionInfo, workspace: str) -> None:
             code="workspace_conflict",
             next_step=f"Leave --workspace out, or move the session with `{reload}`.",
         )
-
-
-def _latest_unfinished(screen: Screen, runtime: Runtime) -> str:
-    """Prefer what can go on to what is paused, and the user's own to work in the background."""
-    # Memory carries its own sessions on, and what they ask is decided in the inbox.
-    found = [
-        i for i in unfinished(runtime) if not (i.kind == "system" and i.name.startswith("memory-"))
-    ]
-    if found:
-        return min(found, key=lambda info: (info.paused, info.kind != "user")).name
-    deferred = [item for item in every(runtime.inbox.list, "id") if item.deferred]
-    if deferred and screen.interactive:
-        return deferred[0].session
-    hint = ("inbox", "has deferred approvals") if deferred else ("sessions", "lists them")
-    raise NotFound(
-        "No session has an unfinished turn.",
-        code="nothing_to_resume",
-        next_step=f"`{screen.command(hint[0])}` {hint[1]}.",
-    )

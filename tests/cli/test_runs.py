@@ -1,0 +1,94 @@
+"""`stead runs`, and what the inbox and `stead resume` do about a run."""
+
+import sys
+
+import pytest
+
+from stead import Budget
+from stead.graphs.definition import Agent, Approval, Each, Value, Wait
+from support import forks
+from support.graphs import node, run, start, use
+from support.kit import approve_all, wait_until
+
+DETAILS = {"steps": [{"id": "a", "does": "One\nStatus: approved"}], "risk": "\x1b[2J"}
+GATED = (
+    node("ok", Approval(question="Ship it?", details=DETAILS, gate="plan")),
+    node("save", use("write_file", path="shipped.txt", content="yes"), "ok"),
+)
+CARD = """A plan needs your approval before work starts
+  │ Ship it?
+Details
+  │ steps:
+  │   - id: a
+  │     does:
+  │       One
+  │       Status: approved
+  │ risk: \\x1b[2J
+"""
+
+
+def test_a_decision_carries_on_the_run_in_its_own_folder(inline, library, work, monkeypatch):
+    waiting = run(library, *GATED, output="Shipped.")
+    [item] = waiting.pending
+    monkeypatch.chdir(work.parent)
+    assert inline("inbox").out.startswith(CARD)
+    decided = inline("inbox", "approve", item.id, "--revision", item.revision)
+    assert f"To carry on: stead runs resume {waiting.id}" in decided.out
+    ended = inline("resume", item.session)
+    assert (ended.code, ended.out, (work / "shipped.txt").read_text()) == (0, "Shipped.\n", "yes")
+
+
+def test_resume_with_no_name_prefers_a_run_that_can_go_on(inline, library):
+    ready, waiting = start(library, node("a", Value(value=1))), run(library, *GATED)
+    first, second = inline("resume", "--json"), inline("resume", "--json")
+    assert (first.code, first.json["id"]) == (0, ready)
+    assert (second.code, second.json["id"]) == (3, waiting.id)
+
+
+def test_a_timer_is_a_wait_that_needs_a_daemon_and_can_be_paused_and_cancelled(inline, library):
+    timed = start(library, node("nap", Wait(seconds=9000)))
+    assert inline("runs", "pause", timed, "--json").json["status"] == "paused"
+    left = inline("runs", "resume", timed)
+    assert (left.code, "No daemon is running" in left.err) == (3, True)
+    assert inline("runs", "cancel", timed).code == 0
+    assert [each["id"] for each in inline("runs", "--status=cancelled", "--json").json] == [timed]
+
+
+def test_a_spent_budget_is_raised_by_a_retry(inline, library):
+    spent = run(library, node("think", Agent(prompt="Think")), budget=Budget(steps=0)).id
+    assert f"stead runs retry {spent} --budget LIMIT=N" in inline("runs", "show", spent).out
+    assert "cannot use '5'" in inline("runs", "retry", spent, "--budget=cost=1,5").err
+    ended = inline("runs", "retry", spent, "--budget=steps=2,tokens=9000", "--json")
+    assert (ended.code, ended.json["budget"]["tokens"]) == (0, 9000)
+
+
+def test_a_long_run_is_shown_by_what_needs_attention(inline, library):
+    items = [{"n": 1}] * 250 + [{}] + [{"n": 1}] * 49
+    long = run(library, node("m", Each(over=items, node=node("x", Value(value="${{ item.n }}")))))
+    shown = inline("runs", "show", long.id).out
+    assert "✗ m.250 failed" in shown
+    assert "… 280 more: 280 completed" in shown
+    assert len(shown.splitlines()) < 40
+    assert inline("runs", "show", long.id, "--all").out.count("✓ m.") == 299
+
+
+def test_on_a_terminal_it_asks_and_carries_on(terminal, library, work):
+    child = terminal("runs", "resume", start(library, *GATED))
+    child.expect_exact("Approve? [y]es")
+    child.sendline("y")
+    assert (child.end(), (work / "shipped.txt").read_text()) == (0, "yes")
+
+
+@pytest.mark.usefixtures("confined", "ask_to_deploy")
+def test_it_stays_while_a_script_of_its_own_waits_for_a_decision(library, work, tmp_path):
+    code = "n = 41\ntools.shell('echo deploy')\nn + 1"
+    held = start(library, node("script", use("run_code", code=code)))
+    command = [sys.executable, "-m", "stead_frontends", "runs", "resume", held]
+    with (log := tmp_path / "log").open("wb") as err, forks.popen(command, stderr=err) as process:
+        try:
+            wait_until(lambda: b"Waiting for a decision" in log.read_bytes())
+            approve_all(library)
+            assert process.wait(60) == 0
+        finally:
+            process.kill()
+    assert str(library.runs.get(held).node("script").output) == "42"
