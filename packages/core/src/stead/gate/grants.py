@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from stead.policy.scopes import Scope
 
 KIND = "stead:grant"
+DEPUTY = "stead:deputy"
+"""A record named for a session that delivers a job's message, and so has that job's grant."""
 USUAL_LIFE = timedelta(days=30)
 LONGEST_LIFE = timedelta(days=366)
 
@@ -83,8 +85,10 @@ class Grants:
         self, subject: Subject, declared: Declaration, stream: str, owner: str | None
     ) -> Iterator["Grant"]:
         """Yield the grants in force that cover a call."""
+        deputy = self._records._peek(DEPUTY, stream) if stream else None
+        holders = None, stream, deputy and deputy.data["of"]
         for record in self._records.list(KIND):
-            if record.data.get("owner") == owner and record.data.get("session") in (None, stream):
+            if record.data.get("owner") == owner and record.data.get("session") in holders:
                 grant = self._dated(_read(record))
                 if grant.status == "active" and _covers(grant, subject, declared):
                     yield grant

@@ -95,7 +95,8 @@ class Driver:
                 # An incompatible session refuses before anything is written.
                 self._bind(request)
                 check_admission(state, request)
-                yield request
+                bare = self._caller.deps is None
+                yield request if bare else request.model_copy(update={"has_deps": True})
 
         self._caller.claim(request.turn)
         await self._journal.append_with(self._resources.commits, plan)

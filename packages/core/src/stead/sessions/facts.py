@@ -173,6 +173,8 @@ class TurnAccepted(TurnFact):
     continues: str | None = None
     """The deferred action that it runs, now that it is approved."""
     undo: Undoing | None = None
+    has_deps: bool | None = None
+    """Its caller gave its tools live objects, which the daemon does not have."""
 
     @property
     def direct(self) -> bool:

@@ -32,8 +32,11 @@ def open_toolbox(services: Services, state: SessionState) -> Toolbox:
     commands = plugins.catalogs.commands(snapshot)
     if state.opened.assignment:
         from stead.graphs.tools import run_tools
+        from stead.scheduler.commands import APPEND, POST, delivery_commands
 
         commands = {**commands, **run_tools()}
+        if snapshot.only and snapshot.only[0] in ((APPEND,), (POST,)):
+            commands = {**commands, **delivery_commands()}
     return Toolbox(
         plugins.tools(snapshot.workspace),
         bind(snapshot, current, plugins.digests, state.name, has_policy=has_policy),
