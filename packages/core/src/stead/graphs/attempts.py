@@ -2,9 +2,9 @@
 
 import attrs
 
+from stead.code.steps.progress import after_exit_code
 from stead.gate.facts import ToolFinished
 from stead.gate.outcomes import whole_result
-from stead.code.steps.progress import after_exit_code
 from stead.graphs.bench import Bench, Held, Stopped
 from stead.graphs.checks.terms import Finding
 from stead.graphs.definition import Agent, Approval, Call

@@ -9,8 +9,8 @@ import attrs
 from stead.gate.actions import ActionState
 from stead.gate.outcomes import not_run
 from stead.graphs.briefs import Brief
-from stead.graphs.direct import Direct
 from stead.graphs.definition import Call
+from stead.graphs.direct import Direct
 from stead.graphs.facts import Hold
 from stead.graphs.spending import Spend, least
 from stead.graphs.tools import passable

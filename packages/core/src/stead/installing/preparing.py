@@ -25,6 +25,7 @@ RESERVED = frozenset(
     {"ask_user", "browser", "code", "installed", "mcp", "memory", "processes", "script", "skills"}
     | {"ssh", "stead", "todos", "tracing", "web", "workspace"}
     | {"board"}
+    | {"subagents"}
     | {"node_modules"}  # npx would look for an MCP server's packages in its folder.
 )
 """A plugin's name gives it a folder and records, and these names' are Stead's own."""

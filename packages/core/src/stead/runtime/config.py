@@ -104,6 +104,7 @@ class Settings(Data):
     web_search_url: _Line | None = None
     web_allow: tuple[_Line, ...] = Field(default=(), max_length=MAX_ITEMS)
     board: bool = True
+    subagents: bool = True
     browser: bool = True
     browser_path: _Path | None = None
     osv_url: _Line = "https://api.osv.dev"

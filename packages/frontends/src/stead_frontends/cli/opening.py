@@ -82,6 +82,10 @@ def extensions(settings: Mapping[str, object]) -> Iterator[Plugin]:
         from stead_studio.board import Board
 
         yield Board()
+    if settings["subagents"]:
+        from stead.subagents import Subagents
+
+        yield Subagents(catalog=True)
     yield MCP.saved()
 
 
