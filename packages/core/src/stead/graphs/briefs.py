@@ -79,8 +79,10 @@ def make_brief(state: RunState, task: Task) -> Brief:
         each.model_copy(update={"path": each.path and as_text(scope.fill(each.path))})
         for each in task.node.checks
     )
-    foreign = opened.untrusted == "all"
-    own = () if foreign else _own_words(step, filled, trusted=not scope.untrusted)
+    foreign = opened.untrusted == "all" or task.node.author == "untrusted"
+    own = (
+        () if foreign or task.node.author else _own_words(step, filled, trusted=not scope.untrusted)
+    )
     return Brief(
         stream=state.stream,
         opened=opened,

@@ -139,3 +139,5 @@ class Node(Data):
     """Takes its place once its attempts have failed, and has a budget of its own."""
     checks: tuple[Check, ...] = ()
     """An agent's or a tool's attempt fails unless all of them pass."""
+    author: Literal["model", "untrusted"] | None = None
+    """A model wrote its words and not the user, or one that had read untrusted content did."""

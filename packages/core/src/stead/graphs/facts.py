@@ -84,6 +84,15 @@ class RunAmended(Fact):
     """Replaces the run's."""
 
 
+class RunCharged(Fact):
+    """Work outside its tasks counts against its budget, such as a draft that came to nothing."""
+
+    TYPE = "task.run_charged"
+    ACTOR = "caller"
+
+    spent: dict[str, Spend]
+
+
 class RunPaused(Fact):
     """No task starts or goes on, or they do again."""
 

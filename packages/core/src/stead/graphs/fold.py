@@ -72,6 +72,8 @@ def _steer(state: RunState, fact: Fact, stamp: Stamp) -> None:
             tree.spread(state, root)
         case facts.RunPaused() if not state.root.ended:
             state.paused = fact.on
+        case facts.RunCharged():
+            _count(state.root, fact.spent)
         case facts.RunReloaded():
             state.terms = fact.terms
         case facts.ArtifactRecorded() | facts.ArtifactsMissed() if not state.root.ended:

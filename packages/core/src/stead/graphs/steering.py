@@ -95,11 +95,16 @@ async def amend(
     journal.append(partial(_amended, fact, was_paused), also=also())
 
 
-def _make_way(fact: facts.RunAmended, state: RunState) -> Iterator[Fact]:
+def check_amendable(state: RunState) -> None:
+    """Refuse a run that no amendment could change."""
     root = state.root
     if root.phase in ("completed", "cancelled") or (root.stop and not root.ended):
         raise _over(state, "amended")
     _refuse_unknown(state)
+
+
+def _make_way(fact: facts.RunAmended, state: RunState) -> Iterator[Fact]:
+    check_amendable(state)
     busy = [e for e in tree.dropped(state, fact.graph) if not e.ended and e.phase != "pending"]
     if busy:
         yield from pause(True, state)
