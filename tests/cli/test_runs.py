@@ -7,6 +7,7 @@ import pytest
 from stead import Budget
 from stead.graphs.definition import Agent, Approval, Each, Value, Wait
 from support import forks
+from support.fake_providers import Say
 from support.graphs import node, run, start, use
 from support.kit import approve_all, wait_until
 
@@ -92,3 +93,19 @@ def test_it_stays_while_a_script_of_its_own_waits_for_a_decision(library, work, 
         finally:
             process.kill()
     assert str(library.runs.get(held).node("script").output) == "42"
+
+
+def test_a_subagents_item_carries_on_the_conversation_that_waits(inline, fake, work):
+    (work / "team.py").write_text(
+        "from stead import Runtime, tool\n"
+        "from stead.subagents import Subagents\n"
+        "send = tool(lambda: 'sent', name='send', effect='irreversible')\n"
+        "runtime = lambda: Runtime(tools=[send], plugins=[Subagents()])\n"
+    )
+    delegate = Say(calls=[("c1", "delegate", {"tasks": [{"prompt": "Send it."}]})])
+    fake.will(delegate, Say(calls=[("c2", "send", {})]), Say(text="Sent."), Say(text="All done."))
+    app = "--app=team:runtime"
+    [item] = inline(app, "run", "Go", "--session=boss", "--json").json["pending"]
+    decided = inline(app, "inbox", "approve", item["id"], "--revision", item["revision"])
+    assert decided.out.endswith(" resume boss\n")
+    assert inline(app, "resume", item["session"]).out == "All done.\n"

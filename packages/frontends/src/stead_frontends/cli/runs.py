@@ -15,6 +15,7 @@ from stead_frontends.cli.options import Exit
 from stead_frontends.cli.runs_attending import attend, exit_code, see_through
 from stead_frontends.cli.runs_looks import ENDED, command, ending, heading, show_run
 from stead_frontends.cli.screen import Screen, columns
+from stead_frontends.cli.tasks import take_up
 from stead_frontends.cli.text import line
 
 __all__ = ["attend", "exit_code", "read_budget", "see_through", "show_run"]
@@ -44,9 +45,11 @@ def show(screen: Screen, run_id: str, everything: bool) -> Exit:
 def resume(screen: Screen, run_id: str) -> Exit:
     """End a pause, if there is one, and drive a run."""
     with _finding(screen, open_assistant(screen)) as runtime:
-        if runtime.runs.get(run_id).status not in ENDED:
+        if (run := runtime.runs.get(run_id)).status not in ENDED:
             runtime.runs.pause(run_id, False)
-        return attend(screen, runtime, run_id)
+        if run.parent is None or run.ended:
+            return attend(screen, runtime, run_id)
+        return take_up(screen, runtime, run_id, None)
 
 
 def pause(screen: Screen, run_id: str) -> Exit:

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 
 import attrs
@@ -43,16 +44,16 @@ def attend(screen: Screen, runtime: Runtime, run_id: str) -> Exit:
     return exit_code(run)
 
 
-def see_through(screen: Screen, runtime: Runtime, run_id: str, *, rows: int | None = None) -> Run:
+def see_through(screen: Screen, runtime: Runtime, run_id: str, *, lines: Sequence[int] = ()) -> Run:
     """Drive a run until it ends, or waits for what cannot be had here. Print only activity.
 
-    A batch gives the number of its `rows`, and says for itself what failed and what to do next.
+    A batch gives the `lines` of its rows, and says for itself what failed and what to do next.
     """
     run = runtime.runs.get(run_id)
     screen.tell(runs_looks.heading(run))
     seen = set[str]()
-    run = _Attendant(screen, runtime, Progress(screen, run, rows), seen).attend(run)
-    screen.tell(*(runs_looks.standing if rows else runs_looks.ending)(screen, run, seen))
+    run = _Attendant(screen, runtime, Progress(screen, run, lines), seen).attend(run)
+    screen.tell(*(runs_looks.standing if lines else runs_looks.ending)(screen, run, seen))
     if run.error and run.error.code == "model_key_missing":
         screen.tell(*outcomes.where_keys_go(screen, runtime.profile))
     if run.wakes:

@@ -69,7 +69,7 @@ def _branch(
     share = room and (room - len(kept)) // max(holders, 1)
     for each in nodes:
         if each.id in kept:
-            yield from describe(each, width, depth, detail=each.id not in inside)
+            yield from describe(each, width, depth, inside.get(each.id, []))
             if each.id in inside:
                 yield from _branch(inside, each.id, depth + 1, share, width)
     if rest := [each for each in nodes if each.id not in kept]:
@@ -103,13 +103,13 @@ def headline(node: RunNode, depth: int = 0) -> Text:
     return line((mark, colour), (node.id, "bold"), f"{title} ", (word, colour), rest)
 
 
-def describe(node: RunNode, width: int | None, depth: int, *, detail: bool) -> Iterator[Text]:
-    """A node. Without `detail` its error is left out, for one inside it to give."""
-    yield headline(node, depth)
+def describe(node: RunNode, width: int | None, depth: int, inside: list[RunNode]) -> Iterator[Text]:
+    """A node. An error that only repeats that of one `inside` it is left out."""
+    yield headline(node, depth) + line((f" · {tally(inside)}" * bool(inside), "dim"))
     room, rows = width and max(24, width - 2 * depth), list[Text]()
     if node.why:
         rows += cards.prose(node.why, room)
-    if node.error and (detail or (node.attempts and node.session)):
+    if node.error and not any(e.error and e.error.code == node.error.code for e in inside):
         rows += _failure(node.error, room)
     for finding in node.findings:
         rows += _finding(finding, room)

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.live import Live
@@ -24,15 +24,15 @@ _WELL = ("completed", "skipped")
 
 
 class Progress:
-    """With `rows`, only the items of the run's one map are counted, out of that many."""
+    """With the `lines` of a batch, only its rows count, and they are named by those."""
 
-    def __init__(self, screen: Screen, run: Run, rows: int | None = None) -> None:
-        self._screen, self._rows = screen, rows
+    def __init__(self, screen: Screen, run: Run, lines: Sequence[int] = ()) -> None:
+        self._screen, self._rows = screen, lines
         self._top = {each.id for each in run.nodes if each.parent is None}
         self._statuses = {each.id: each.status for each in run.nodes if self._counts(each)}
         self._tally = Counter(self._statuses.values())
         self._running: dict[str, None] = {}
-        self._lines = Counter[bool]()
+        self._told = Counter[bool]()
         self._counted = time.monotonic()
         self._now = "Starting"
 
@@ -63,6 +63,8 @@ class Progress:
         self._tally[node.status] += 1
         if before is not None:
             self._tally[before] -= 1
+        if self._rows:
+            node = node.model_copy(update={"id": f"line {self._rows[int(node.id.split('.')[1])]}"})
         self._running.pop(node.id, None)
         if node.status == "running":
             self._running[node.id] = None
@@ -72,10 +74,10 @@ class Progress:
 
     def _report(self, node: RunNode) -> None:
         screen, well = self._screen, node.status in _WELL and node.error is None
-        self._lines[well] += 1
-        if self._lines[well] <= MAX_LINES:
+        self._told[well] += 1
+        if self._told[well] <= MAX_LINES:
             screen.tell(runs_looks.headline(node))
-            why = filter(None, [node.error and node.error.message, node.why])
+            why = filter(None, [node.error.message if node.error else None, node.why])
             if (said := " ".join(why)) and not node.status.startswith("needs_"):
                 screen.tell(line((f"  │ {brief(said.removeprefix('Error: '), 300)}", "dim")))
         elif not screen.live and time.monotonic() - self._counted >= EVERY:
@@ -86,7 +88,7 @@ class Progress:
         return node.parent in self._top if self._rows else node.kind not in ("map", "graph")
 
     def _count(self) -> str:
-        done = f"{self._tally['completed']:,}" + (f" of {self._rows:,}" if self._rows else "")
+        done = f"{self._tally['completed']:,}" + (f" of {len(self._rows):,}" if self._rows else "")
         others = (f"{n:,} {s}" for s, n in self._tally.items() if n and s not in (*_SILENT, *_WELL))
         running = [f"running {brief(', '.join(self._running), 60)}"] * bool(self._running)
         return " · ".join([f"{done} completed", *others, *running])

@@ -43,19 +43,26 @@ def run(
 
 def resume(screen: Screen, name: str | None, model: str | None) -> Exit:
     """Carry a session on, or the run that it works for."""
-    from stead_frontends.cli.carrying import carrier, latest_unfinished
+    from stead_frontends.cli.carrying import latest_unfinished
 
     with open_assistant(screen, model=model) as runtime:
         name = latest_unfinished(screen, runtime) if name is None else name
-        if not isinstance(found := carrier(screen, runtime, name), SessionInfo):
-            from stead_frontends.cli.runs_attending import attend
+        return take_up(screen, runtime, name, model)
 
-            if model is not None:
-                message = f"{found.id} is a run, which keeps the model that it started with."
-                raise InvalidInput(message, code="usage", next_step="Leave --model out.")
-            return attend(screen, runtime, found.id)
+
+def take_up(screen: Screen, runtime: Runtime, name: str, model: str | None) -> Exit:
+    """Carry on a session or a run, or whatever waits for it."""
+    from stead_frontends.cli.carrying import carrier
+
+    if isinstance(found := carrier(screen, runtime, name), SessionInfo):
         with entering(screen, runtime, Setup(found.name, model)) as session:
             return _finish(screen, Attendant(screen, runtime, session).attend())
+    from stead_frontends.cli.runs_attending import attend
+
+    if model is not None:
+        message = f"{found.id} is a run, which keeps the model that it started with."
+        raise InvalidInput(message, code="usage", next_step="Leave --model out.")
+    return attend(screen, runtime, found.id)
 
 
 @contextmanager

@@ -20,6 +20,7 @@ SECTIONS = {
         "resume",
         "inbox",
         "runs",
+        "batch",
         "undo",
         "memory",
         "sessions",

@@ -1,0 +1,121 @@
+"""CSV as spreadsheets save it. What could be read in two ways is refused, with its line."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+from stead.batches.rows import Row, bounded, fault
+from stead_sdk import InvalidInput
+
+DELIMITERS = ",;\t|"
+MAX_COLUMNS = 1000
+_DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*(?=\n|\Z)', re.IGNORECASE)
+_NONE = "\x1f"
+"""With one column, a comma in a line is part of its value."""
+_TITLE = "If that line is a title, delete it."
+
+Record = tuple[int, list[str]]
+
+
+def read_table(text: str, delimiter: str | None) -> list[Row]:
+    """The delimiter is the one given, declared, or else found in the header."""
+    if declared := _DECLARED.match(text):
+        text, delimiter = text[declared.end() :], delimiter or declared[1]
+    if delimiter is not None:
+        if len(delimiter) != 1 or delimiter in '"\r\n':
+            raise InvalidInput(f"The delimiter must be one character, not {delimiter[:20]!r}.")
+        return bounded(_rows(text, delimiter))
+    heads = {each: _head(text, each) for each in DELIMITERS}
+    widths = {each: len(head[0][1]) for each, head in heads.items() if head}
+    if not (likely := sorted((e for e in widths if widths[e] > 1), key=lambda e: -widths[e])):
+        _refuse_title(heads)
+    return _only_reading(text, likely or [_NONE])
+
+
+def _only_reading(text: str, delimiters: list[str]) -> list[Row]:
+    readings, errors = dict[str, list[Row]](), list[InvalidInput]()
+    for each in delimiters:
+        try:
+            readings[each] = bounded(_rows(text, each))
+        except InvalidInput as error:
+            errors.append(error)
+    if len(readings) > 1:
+        line, both = _head(text, delimiters[0])[0][0], " or ".join(map(repr, readings))
+        next_step = "Say which with delimiter= (--delimiter)."
+        raise fault(line, f"and the rows below it could be split at {both}.", next_step)
+    if not readings:
+        raise errors[0]
+    return next(iter(readings.values()))
+
+
+def _head(text: str, delimiter: str) -> list[Record]:
+    """The first few records, as far as they can be read that way."""
+    found = list[Record]()
+    with suppress(InvalidInput):
+        found += islice(_records(text, delimiter), 20)
+    return found
+
+
+def _refuse_title(heads: dict[str, list[Record]]) -> None:
+    for delimiter, head in heads.items():
+        below = [len(cells) for _, cells in head[1:]]
+        usual = max(below, key=below.count, default=1)
+        if usual > 1 and below.count(usual) > max(1, len(below) / 2):
+            raise fault(
+                head[0][0],
+                f"names one column, but the lines below it have several, split by {delimiter!r}.",
+                f"{_TITLE} If each line is one value, put it in double quotes.",
+            )
+
+
+def _records(text: str, delimiter: str) -> Iterator[Record]:
+    first = text.lstrip().partition("\n")[0]
+    spaced = delimiter != " " and 0 < first.count(delimiter) == first.count(f"{delimiter} ")
+    source = io.StringIO(text, newline="\n")
+    reader, line = csv.reader(source, delimiter=delimiter, strict=True, skipinitialspace=spaced), 1
+    try:
+        for cells in reader:
+            if any(each.strip() for each in cells):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            message = f"has a cell longer than {csv.field_size_limit():,} characters."
+            raise fault(line, message, "Close its quote, or use JSONL for long texts.") from None
+        next_step = 'Close each quote at the end of its cell, and double one inside it: "".'
+        raise fault(line, "starts a row with a misplaced or unclosed quote.", next_step) from None
+
+
+def _rows(text: str, delimiter: str) -> Iterator[Row]:
+    records = _records(text, delimiter)
+    top, header = next(records, (1, []))
+    names = _names(top, header)
+    needed = max((index + 1 for index, name in enumerate(names) if name), default=0)
+    for line, cells in records:
+        if len(cells) < needed or any(each.strip() for each in cells[len(names) :]):
+            raise fault(
+                line,
+                f"has {len(cells)} cell{'s' * (len(cells) > 1)}, and the header on line {top} has "
+                f"{len(names)}.",
+                f"Give each row every column, and put a cell that holds {delimiter!r} in double "
+                "quotes. Delete titles and notes.",
+            )
+        pairs = [*zip(names, cells, strict=False)]
+        if stray := [at for at, (name, cell) in enumerate(pairs, 1) if cell.strip() and not name]:
+            message = f"has no name for column {stray[0]}, which has a value on line {line}."
+            raise fault(top, message, f"Name the column. {_TITLE}")
+        if needed > 1 and all(name == cell.lstrip("\ufeff").strip() for name, cell in pairs):
+            raise fault(line, f"repeats the header of line {top}.", "Delete that line.")
+        yield Row(line, {name: cell for name, cell in pairs if name})
+
+
+def _names(line: int, header: list[str]) -> list[str]:
+    names = [each.strip() for each in header]
+    if len(named := [*filter(None, names)]) > MAX_COLUMNS:
+        raise fault(line, f"names more than {MAX_COLUMNS:,} columns.", "Keep those that you use.")
+    if twice := next((name for name in named if named.count(name) > 1), None):
+        raise fault(line, f"names two columns {twice[:80]!r}.", "Rename one of them.")
+    return names

@@ -1,0 +1,61 @@
+"""`stead batch`."""
+
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from support import forks
+from support.fake_providers import Raw, Say, refusal
+from support.kit import wait_until
+
+BATCH = "batch", "rows.jsonl", "--prompt=Greet {{name}}", "--tools=none", "--parallel=1"
+
+
+@pytest.fixture(autouse=True)
+def rows(work):
+    (work / "rows.jsonl").write_text("".join(f'{{"name": "{n}"}}\n' for n in ("Ann", "Bo", "Cy")))
+
+
+def written(work):
+    found = map(json.loads, (work / "rows.results.jsonl").read_text().splitlines())
+    return [each["output"] or each["status"] for each in found]
+
+
+def greeted(fake):
+    return [n for r in fake.requests for n in ("Ann", "Bo", "Cy") if f"Greet {n}".encode() in r.raw]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It sends signals.")
+@pytest.mark.parametrize("how", ["SIGKILL", "SIGINT"])
+def test_the_same_command_resumes_and_repeats_no_finished_row(inline, fake, work, how):
+    fake.will(Say(text="one"), Raw(b"", then="hang"), Say(text="two"), Say(text="three"))
+    command = [sys.executable, "-m", "stead_frontends", *BATCH]
+    with forks.popen(command, cwd=work, stdin=subprocess.DEVNULL) as victim:
+        wait_until(lambda: len(fake.requests) == 2)
+        victim.send_signal(getattr(signal, how))
+        assert victim.wait(60) == (1 if how == "SIGINT" else -signal.SIGKILL)
+    if how == "SIGINT":
+        assert written(work) == ["one", "queued", "queued"]
+    assert inline(*BATCH).code == 0
+    assert (written(work), greeted(fake)) == (["one", "two", "three"], ["Ann", "Bo", "Bo", "Cy"])
+
+
+def test_a_failed_row_is_named_and_runs_again_only_when_asked(inline, fake, work):
+    fake.will(Say(text="one"), refusal(400, "No."), Say(text="three"), Say(text="two"))
+    first = inline(*BATCH)
+    assert (first.code, written(work)) == (1, ["one", "failed", "three"])
+    assert "Line 2 failed" in first.out
+    assert "with --retry" in first.out
+    assert inline(*BATCH, "--json").json["counts"] == {"completed": 2, "failed": 1}
+    assert (inline(*BATCH, "--retry").code, written(work)) == (0, ["one", "two", "three"])
+    assert greeted(fake) == ["Ann", "Bo", "Cy", "Bo"]
+
+
+def test_no_file_of_the_users_is_replaced_unasked(inline, fake, work):
+    (work / "rows.results.jsonl").write_text("mine")
+    assert inline(*BATCH, "--json").json["error"]["code"] == "confirmation_required"
+    assert "it is the input" in inline(*BATCH, "--out=rows.jsonl", "--yes").err
+    assert ((work / "rows.results.jsonl").read_text(), fake.requests) == ("mine", [])
