@@ -1,6 +1,7 @@
 """`stead runs`, and what the inbox and `stead resume` do about a run."""
 
 import sys
+from subprocess import DEVNULL
 
 import pytest
 
@@ -16,6 +17,16 @@ GATED = (
     node("ok", Approval(question="Ship it?", details=DETAILS, gate="plan")),
     node("save", use("write_file", path="shipped.txt", content="yes"), "ok"),
 )
+SCRIPT = "n = 41\ntools.shell('echo deploy')\nn + 1"
+DELEGATE = Say(calls=[("c1", "delegate", {"tasks": [{"prompt": "Send it."}]})])
+TEAM = """
+from stead import Runtime, tool
+from stead.code import Code
+from stead.subagents import Subagents
+
+send = tool(lambda: "sent", name="send", effect="irreversible")
+runtime = lambda: Runtime(workspace=".", tools=[send], plugins=[Subagents(), Code()])
+"""
 CARD = """A plan needs your approval before work starts
   │ Ship it?
 Details
@@ -80,30 +91,36 @@ def test_on_a_terminal_it_asks_and_carries_on(terminal, library, work):
     assert (child.end(), (work / "shipped.txt").read_text()) == (0, "yes")
 
 
-@pytest.mark.usefixtures("confined", "ask_to_deploy")
-def test_it_stays_while_a_script_of_its_own_waits_for_a_decision(library, work, tmp_path):
-    code = "n = 41\ntools.shell('echo deploy')\nn + 1"
-    held = start(library, node("script", use("run_code", code=code)))
-    command = [sys.executable, "-m", "stead_frontends", "runs", "resume", held]
-    with (log := tmp_path / "log").open("wb") as err, forks.popen(command, stderr=err) as process:
+def outwaited(library, work, *words):
+    """Approve from here what a script in another process waits for."""
+    command, log = [sys.executable, "-m", "stead_frontends", *words], work.parent / "log"
+    with log.open("wb") as err, forks.popen(command, cwd=work, stdin=DEVNULL, stderr=err) as other:
         try:
-            wait_until(lambda: b"Waiting for a decision" in log.read_bytes())
+            wait_until(lambda: b"Waiting for a dec" in log.read_bytes() or other.poll() is not None)
             approve_all(library)
-            assert process.wait(60) == 0
+            return other.wait(60)
         finally:
-            process.kill()
+            other.kill()
+
+
+@pytest.mark.usefixtures("confined", "ask_to_deploy")
+def test_it_stays_while_a_nodes_script_waits_for_a_decision(library, work):
+    held = start(library, node("script", use("run_code", code=SCRIPT)))
+    assert outwaited(library, work, "runs", "resume", held) == 0
     assert str(library.runs.get(held).node("script").output) == "42"
 
 
+@pytest.mark.usefixtures("confined", "ask_to_deploy")
+def test_a_conversation_stays_while_its_subagents_script_waits(library, fake, work):
+    (work / "team.py").write_text(TEAM)
+    fake.will(DELEGATE, Say(calls=[("c2", "run_code", {"code": SCRIPT})]))
+    assert outwaited(library, work, "--app=team:runtime", "run", "Go") == 0
+    assert fake.requests[2].body["messages"][-1]["content"] == "42"
+
+
 def test_a_subagents_item_carries_on_the_conversation_that_waits(inline, fake, work):
-    (work / "team.py").write_text(
-        "from stead import Runtime, tool\n"
-        "from stead.subagents import Subagents\n"
-        "send = tool(lambda: 'sent', name='send', effect='irreversible')\n"
-        "runtime = lambda: Runtime(tools=[send], plugins=[Subagents()])\n"
-    )
-    delegate = Say(calls=[("c1", "delegate", {"tasks": [{"prompt": "Send it."}]})])
-    fake.will(delegate, Say(calls=[("c2", "send", {})]), Say(text="Sent."), Say(text="All done."))
+    (work / "team.py").write_text(TEAM)
+    fake.will(DELEGATE, Say(calls=[("c2", "send", {})]), Say(text="Sent."), Say(text="All done."))
     app = "--app=team:runtime"
     [item] = inline(app, "run", "Go", "--session=boss", "--json").json["pending"]
     decided = inline(app, "inbox", "approve", item["id"], "--revision", item["revision"])

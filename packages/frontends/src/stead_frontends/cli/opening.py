@@ -10,7 +10,17 @@ from importlib import import_module
 from pathlib import Path
 from typing import TypeVar
 
-from stead import Config, InvalidInput, NotFound, Plugin, Runtime, Session, SessionInfo, SteadError
+from stead import (
+    Config,
+    InboxItem,
+    InvalidInput,
+    NotFound,
+    Plugin,
+    Runtime,
+    Session,
+    SessionInfo,
+    SteadError,
+)
 from stead.plugins import AskUser, Installed, Processes, Todos
 from stead.remote import SSH
 from stead_frontends.cli.options import Options
@@ -152,6 +162,12 @@ def unfinished(runtime: Runtime) -> list[SessionInfo]:
     pages = (partial(runtime.sessions, status=each) for each in statuses)
     found = {info.id: info for page in pages for info in every(page, "name")}
     return sorted(found.values(), key=lambda info: info.updated, reverse=True)
+
+
+def is_held_here(runtime: Runtime, item: InboxItem) -> bool:
+    """Whether a tool that runs in this process waits for an item."""
+    found = runtime.sessions(name=item.session) if item.held_by else []
+    return any(runtime._services.loops.holders(each.id) for each in found)
 
 
 def origin_of(runtime: Runtime, folder: Path) -> Path | None:

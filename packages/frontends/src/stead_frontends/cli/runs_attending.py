@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 import attrs
 from rich.text import Text
@@ -13,7 +14,7 @@ from stead.graphs import Run
 from stead_frontends.cli import items, outcomes, prompts, runs_looks
 from stead_frontends.cli.daemon import warn_if_no_daemon
 from stead_frontends.cli.faults import interruptible
-from stead_frontends.cli.opening import find_session
+from stead_frontends.cli.opening import find_session, is_held_here
 from stead_frontends.cli.options import Exit
 from stead_frontends.cli.runs_looks import ENDED
 from stead_frontends.cli.runs_progress import Progress
@@ -117,20 +118,17 @@ class _Attendant:
     def _outwait(self, run: Run) -> bool:
         """Stay while a tool of this process waits for a decision, since leaving would end it."""
         screen, runs = self._screen, self._runtime.runs
-        if not (held := [each for each in run.pending if self._is_held_here(each)]):
+        here = partial(is_held_here, self._runtime)
+        if not (held := [each for each in run.pending if here(each)]):
             return False
         for item in held:
             screen.tell(Text(), *items.listing(screen, item, seen=item.id in self._seen))
             self._seen.add(item.id)
-        here = "Enter asks again, " * screen.interactive
-        screen.note(f"Waiting for a decision from any terminal. {here}Ctrl-C ends the script.")
-        while all(map(self._is_held_here, held)) and run.id not in runs._due():
+        again = "Enter asks again, " * screen.interactive
+        screen.note(f"Waiting for a decision from any terminal. {again}Ctrl-C ends the script.")
+        while all(map(here, held)) and run.id not in runs._due():
             time.sleep(POLL)
             if screen.interactive and prompts.entered():
                 self._put_off.clear()
                 break
         return True
-
-    def _is_held_here(self, item: InboxItem) -> bool:
-        found = self._runtime.sessions(name=item.session) if item.held_by else []
-        return any(self._runtime._services.loops.holders(each.id) for each in found)

@@ -12,6 +12,7 @@ from rich.text import Text
 from stead import InboxItem, Runtime, Session, Turn, Update
 from stead_frontends.cli import items, outcomes, prompts
 from stead_frontends.cli.faults import interruptible
+from stead_frontends.cli.opening import is_held_here
 from stead_frontends.cli.options import Exit
 from stead_frontends.cli.prose import Prose
 from stead_frontends.cli.screen import Screen
@@ -81,7 +82,8 @@ class Attendant:
         """Stay while a tool of this process waits for a decision, since leaving would end it."""
         screen, inbox = self._screen, self._runtime.inbox
         held = [item for item in self._pending() if item.held_by]
-        if not (self._view and self._view.holding):
+        subagents = any(is_held_here(self._runtime, item) for item in held)
+        if not (subagents or (self._view and self._view.holding)):
             return False
         if held:
             self._list(held)
