@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import ConfigDict, Field
 
 from stead_sdk.data import Data, Json, Many
+from stead_sdk.effects import DataClass
 
 
 class _Exact(Data):
@@ -66,6 +67,8 @@ class Happening(_Exact):
     id: str = Field(min_length=1, max_length=256)
     """The same each time that it is seen, so that repeats can be dropped."""
     data: Json
+    data_class: DataClass | None = None
+    """The runs that it starts have this class. The default is `internal`."""
 
 
 class Polled(_Exact):
