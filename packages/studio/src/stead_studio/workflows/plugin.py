@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from stead.graphs import Run
     from stead.graphs.orders import Order
     from stead_studio.workflows.reading import Reader
+    from stead_studio.workflows.triggers import Triggers
 
 Source = PathLike[str] | str | Mapping[str, Any]
 
@@ -36,6 +37,7 @@ class Workflows(Resident):
 
     def __init__(self) -> None:
         self._home: Backstage | None = None
+        self._triggers: Triggers | None = None
 
     def _move_in(self, backstage: Backstage) -> Lodging:
         if self._home is not None:
@@ -44,13 +46,27 @@ class Workflows(Resident):
                 message, code="invalid_plugin", next_step="Make one for each runtime."
             )
         self._home = backstage
-        return Lodging()
+        kinds = "schedule", "files", "source", "webhook"
+        return Lodging(duties=[partial(self._tend, kind) for kind in kinds])
+
+    async def _tend(self, kind: str) -> None:
+        await self.triggers._duty(kind)
 
     def setup(self, host: Host) -> None:
         host.add_catalog(cache(partial(make_tools, self)))
 
     def close(self) -> None:
-        self._home = None
+        if self._triggers is not None:
+            self._triggers._close()
+        self._home = self._triggers = None
+
+    @property
+    def triggers(self) -> "Triggers":
+        """What starts the workflows without a person."""
+        from stead_studio.workflows.triggers import Triggers
+
+        self._triggers = self._triggers or Triggers(self._backstage, self)
+        return self._triggers
 
     @staticmethod
     def schema() -> Json:

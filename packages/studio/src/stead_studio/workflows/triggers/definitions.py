@@ -2,69 +2,71 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Literal
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from stead.graphs import expressions
-from stead.sessions.budget import Allowance
 from stead_sdk import SteadError
-from stead_sdk.data import Data, Json
+from stead_sdk.data import Json
 from stead_sdk.effects import DataClass
+from stead_studio.workflows.fields import Budget, Duration, Length, Names, Part
+
+if TYPE_CHECKING:
+    from stead.scheduler.schedules import Schedule
 
 MAX_TRIGGERS = 20
+MAX_GLOB = 500
 KINDS = ("schedule", "files", "webhook", "source")
 VARIABLES = ("event", "trigger")
+LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
+"""A workflow whose one time has gone by must stay valid."""
 
 Change = Literal["created", "modified", "deleted"]
 Scheme = Literal["standard", "github", "bearer"]
 Place = tuple[str | int, ...]
-_Glob = Annotated[str, Field(min_length=1, max_length=500)]
 
 
-class _Exact(Data):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-
-class Timing(_Exact):
-    """When to run. Give one of `cron`, `every` and `at`."""
+class Timing(Part):
+    """When to run. Give `cron`, `every` or `at`."""
 
     cron: str | None = None
     """Five fields, or a shorthand such as `@daily`."""
     every: str | float | None = None
     """Seconds, or a length such as `15m`."""
     at: str | None = None
-    """An ISO 8601 time, for one run."""
+    """The time of the only run, or of an interval's first."""
     tz: str | None = None
     """An IANA zone. The default is the machine's."""
     catch_up: Literal["skip", "once", "all"] = "once"
     """What to do about the times that passed while no daemon ran."""
 
+    def made(self, saved: datetime) -> "Schedule":
+        """Work it out as of the time that it was saved."""
+        from stead.scheduler.schedules import make_schedule
 
-class Files(_Exact):
+        return make_schedule(saved, cron=self.cron, every=self.every, at=self.at, tz=self.tz)
+
+
+class Files(Part):
     """Changes to files in the workflow's workspace."""
 
-    paths: tuple[_Glob, ...] = Field(min_length=1, max_length=50)
+    paths: Names = Field(min_length=1, max_length=50)
     """Globs, relative to the workspace."""
-    ignore: tuple[_Glob, ...] = Field(default=(), max_length=50)
+    ignore: Names = Field(default=(), max_length=50)
     changes: tuple[Change, ...] = Field(default=("created", "modified"), min_length=1)
-    settle: float = Field(default=2, ge=0, le=86_400)
-    """Seconds for which a file must stay as it is."""
+    settle: Annotated[Duration, Field(le=86_400), Length] = 2
+    """For how long a file must stay as it is."""
 
 
-class Webhook(_Exact):
+class Webhook(Part):
     """Requests to `/hooks/WORKFLOW/ID`."""
 
     auth: Scheme = "standard"
 
 
-class RunLimits(Allowance):
-    """What each run may spend."""
-
-    model_config = _Exact.model_config
-
-
-class Trigger(_Exact):
+class Trigger(Part):
     """What starts a workflow. Give one of `schedule`, `files`, `webhook` and `source`."""
 
     id: str | None = Field(default=None, pattern=r"^[A-Za-z_][A-Za-z0-9_-]{0,63}$")
@@ -74,18 +76,19 @@ class Trigger(_Exact):
     webhook: Webhook | None = None
     source: str | None = Field(default=None, max_length=200, pattern=r"^[\w-]+(\.[\w-]+)*$")
     """A plugin's trigger or channel, as `PLUGIN.NAME` or one word such as `mail`."""
-    poll: float | None = Field(default=None, ge=1, le=86_400)
-    """Seconds between looks. The default is 2 for files and 60 for a source."""
+    poll: Annotated[Duration, Field(ge=1, le=86_400), Length] | None = None
+    """The time between looks. The default is 2 seconds for files and 60 for a source."""
     when: str | None = None
     """An expression. An event for which it is false starts nothing."""
     input: Json | None = None
     """A template. The default is the event's data, or for a schedule nothing."""
     data_class: DataClass | None = None
-    budget: RunLimits | None = None
-    max_per_hour: int | None = Field(default=None, ge=1, le=3600)
+    budget: Budget | None = None
+    """For each run, besides the workflow's own."""
+    max_per_hour: int | None = Field(default=None, ge=1, le=3600, strict=True)
     """The default is 60, or for a schedule no limit."""
-    max_unfinished: int | None = Field(default=None, ge=1, le=200)
-    """The default is 100, or for a schedule 1."""
+    max_unfinished: int | None = Field(default=None, ge=1, le=200, strict=True)
+    """The default is 100, or 1 for a schedule that does not catch up on all."""
 
     @property
     def kind(self) -> str:
@@ -113,6 +116,11 @@ def find_faults(triggers: Sequence[Trigger]) -> Iterator[tuple[Place, str]]:
 def _source_faults(trigger: Trigger) -> Iterator[tuple[Place, str]]:
     if trigger.poll is not None and trigger.kind not in ("files", "source"):
         yield ("poll",), f"A {trigger.kind} is not polled, so it takes no poll."
+    if trigger.schedule is not None:
+        try:
+            trigger.schedule.made(LONG_AGO)
+        except SteadError as error:
+            yield ("schedule",), f"{error.message} {error.next_step}"
     for field in ("paths", "ignore") if trigger.files else ():
         for index, glob in enumerate(getattr(trigger.files, field)):
             if fault := _glob_fault(glob):
@@ -120,6 +128,8 @@ def _source_faults(trigger: Trigger) -> Iterator[tuple[Place, str]]:
 
 
 def _glob_fault(glob: str) -> str | None:
+    if not 0 < len(glob) <= MAX_GLOB:
+        return f"must have 1 to {MAX_GLOB} characters"
     parts = glob.split("/")
     if re.match(r"/|~/|[A-Za-z]:", glob) or ".." in parts:
         return "leads out of the workspace. Give a path relative to it"
