@@ -99,6 +99,7 @@ def test_the_lock_file_satisfies_every_dependency():
         "stead.batches",
         "stead.subagents",
         "stead_studio.board",
+        "stead_studio.workflows.triggers",
     ],
 )
 def test_every_public_name_exists_and_is_documented(name):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sqlite3
 from collections.abc import Mapping
 from contextlib import suppress
@@ -29,6 +30,7 @@ from stead_sdk.data import Data, Json
 CONFIG = "config.toml"
 TEN_YEARS = 10 * 365 * 86400
 MAX_ITEMS = 100
+ADDRESS = re.compile(r"(?:([A-Za-z0-9.-]{1,63}):|\[([0-9A-Fa-f:.]+)\]:)?([0-9]{1,5})")
 
 _REPAIR = "Use `stead config set` or `unset`, or edit the file."
 
@@ -56,10 +58,18 @@ def _variable(name: str) -> str:
     return name
 
 
+def _address(value: object) -> object:
+    text = str(value) if type(value) is int else value
+    if isinstance(text, str) and not ((found := ADDRESS.fullmatch(text)) and int(found[3]) < 2**16):
+        raise ValueError("give a port such as 8787, or a host and a port such as 0.0.0.0:8787")
+    return text
+
+
 _Count = Annotated[int, Field(ge=1, le=10**15), BeforeValidator(_number)]
 _Amount = Annotated[float, Field(gt=0, le=10**9), BeforeValidator(_number)]
 _Line = Annotated[str, Field(min_length=1, max_length=4096)]
 _Path = Annotated[str, BeforeValidator(_rooted)]
+_Address = Annotated[str, BeforeValidator(_address)]
 _Variable = Annotated[str, AfterValidator(_variable)]
 
 
@@ -104,6 +114,7 @@ class Settings(Data):
     web_search_url: _Line | None = None
     web_allow: tuple[_Line, ...] = Field(default=(), max_length=MAX_ITEMS)
     board: bool = True
+    webhook_listen: _Address | None = None
     subagents: bool = True
     browser: bool = True
     browser_path: _Path | None = None
