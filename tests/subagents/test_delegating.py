@@ -201,6 +201,12 @@ def test_an_answer_is_as_private_as_what_its_subagent_read(boot, model):
     assert (turn.text, b["output"]) == ("go done", "b done")
     seen = a.get("output"), "withheld" in a, turn.actions[0].data_class
     assert seen == (("a done", False, "private") if "local" in model else (None, True, "internal"))
+    (session := runtime.session()).call_sync(diary)
+    again = session.run_sync("go").actions[0]
+    refused = "this session's data class" in again.result
+    assert (again.data_class, refused) == (
+        ("private", False) if "local" in model else ("internal", True)
+    )
 
 
 def test_undo_restores_what_subagents_wrote_and_names_what_it_cannot_take_back(boot, tmp_path):

@@ -7,7 +7,7 @@ from functools import partial
 import anyio
 import pytest
 
-from stead import Budget, tool
+from stead import Budget, ToolContext, tool
 from stead.graphs.definition import Agent, Graph, Node
 from stead.graphs.orders import Order
 from stead.plugins import AskUser
@@ -140,16 +140,48 @@ def test_a_waiting_parent_can_be_compacted_but_not_rewound(restart):
     assert [each["output"] for each in answers(session.resume_sync())] == ["a done", "b done"]
 
 
-def test_a_paused_delegation_holds_its_parent_still(restart, sent):
+def test_a_delegation_can_be_cancelled_by_itself_but_not_paused(restart, sent):
     runtime = restart()
     session = runtime.session()
     session.run_sync("go")
-    inner = runtime.runs.list()[0].id
-    runtime.runs.pause(inner)
-    approve_all(runtime)
-    assert (session.resume_sync().status, sent) == ("queued", [])
-    runtime.runs.pause(inner, False)
-    assert (session.resume_sync().text, sent) == ("go done", ["x"])
+    outer = next(each.id for each in runtime.runs.list() if each.parent.startswith(session.id))
+    with raises("run_delegated"):
+        runtime.runs.pause(outer)
+    runtime.runs.cancel_sync(outer)
+    turn = session.resume_sync()
+    assert (turn.text, answers(turn)[0]["status"], sent) == ("go done", "cancelled", [])
+
+
+@pytest.mark.parametrize("cancel", [False, True])
+def test_a_subagents_script_lives_on_while_its_call_waits(restart, sent, cancel):
+    async def script(context: ToolContext) -> str:
+        return await context.call("send", {"to": "x"})
+
+    runtime = restart(playing(go=[delegate("a")], a=[call("script")]), script)
+    session = runtime.session()
+    assert session.run_sync("go").pending[0].held_by == "script"
+    session.cancel() if cancel else approve_all(runtime)
+    ending = ("cancelled", []) if cancel else ("completed", ["x"])
+    assert (session.resume_sync().status, sent, all_ended(runtime)) == (*ending, True)
+
+
+def test_a_cancellation_outlives_a_driver_below_that_dies_without_a_word(restart):
+    runtime = restart()
+    session = runtime.session()
+    (item,) = session.run_sync("go").pending
+    lease = runtime._services.store.try_lock(runtime.session(item.session).id)
+    assert session.cancel().status == "queued"
+    before = size(runtime)
+    assert (session.cancel().status, size(runtime)) == ("queued", before)
+    lease.release()
+    assert (session.resume_sync().status, all_ended(runtime)) == ("cancelled", True)
+
+
+def test_erasing_a_waiting_subagent_fails_only_its_task(restart):
+    runtime = restart(playing(go=[delegate("c", "b")], c=[call("send", to="x")]))
+    session = runtime.session()
+    runtime.session(session.run_sync("go").pending[0].session).delete()
+    assert [each["status"] for each in answers(session.resume_sync())] == ["failed", "completed"]
 
 
 @pytest.mark.parametrize("approved", [False, True])

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any, Self
 
 import attrs
+from pydantic import Field
 
 from stead.models.messages import Usage
 from stead_sdk import Tool
@@ -21,7 +22,7 @@ class Delegating(Tool[..., Any]):
 class Spent(Data):
     """What some sessions have used of models."""
 
-    usage: Usage = Usage(cost=0.0)
+    usage: Usage = Field(default_factory=lambda: Usage(cost=0.0))
     steps: int = 0
     known_cost: float = 0
     unpriced: bool = False

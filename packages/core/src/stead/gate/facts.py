@@ -85,7 +85,7 @@ class ToolSuspended(ActionFact):
     watch: dict[str, int]
     """It can go on once one of these streams has grown past its number. With none, at any time."""
     spent: Spent | None = None
-    """By all the sessions below it, since it started. None if its process died."""
+    """By all the sessions below it, since it started. None if that is not known now."""
     stopping: bool | None = None
     """They know that they are to stop."""
 

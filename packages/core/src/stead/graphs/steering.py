@@ -21,6 +21,7 @@ from stead_sdk import Conflict
 def pause(on: bool, state: RunState) -> Iterator[Fact]:
     """Move the switch, unless it is there already."""
     if state.paused != on:
+        _refuse_delegated(state, "paused")
         if state.root.ended:
             raise _over(state, "paused")
         yield facts.RunPaused(on=on)
@@ -34,12 +35,7 @@ def cancel(state: RunState) -> Iterator[Fact]:
 
 def retry(budget: Allowance | None, even_unknown: bool, state: RunState) -> Iterator[Fact]:
     """Reopen what did not complete."""
-    if state.opened.parent is not None:
-        raise Conflict(
-            f"Run {state.id} is a delegation, and nothing would wait for another result from it.",
-            code="run_delegated",
-            next_step="Ask the session that delegated it to do so again.",
-        )
+    _refuse_delegated(state, "retried")
     if state.root.phase not in ("failed", "cancelled"):
         raise Conflict(
             f"Run {state.id} is {state.status}. Only a failed or cancelled one can be retried.",
@@ -121,6 +117,15 @@ def _amended(fact: facts.RunAmended, was_paused: bool, state: RunState) -> Itera
     _refuse_unknown(state)
     yield fact
     yield from pause(was_paused, state)
+
+
+def _refuse_delegated(state: RunState, what: str) -> None:
+    if state.opened.parent is not None:
+        raise Conflict(
+            f"Run {state.id} is a delegation, so it cannot be {what} by itself.",
+            code="run_delegated",
+            next_step="Go through the session or the run that delegated it.",
+        )
 
 
 def _refuse_unknown(state: RunState) -> None:

@@ -126,6 +126,8 @@ class Driver:
             waits = isinstance(decide.decide(journal.state, performer.setting), decide.Wait)
             if waits and not find_due(store, journal.state):
                 return
+            if waits:  # Another driver may be in the middle of stopping a session below.
+                await anyio.sleep(LEASE_POLL)
 
     def _is_held(self) -> bool:
         """Whether whoever has the lease is keeping a tool alive for a decision."""

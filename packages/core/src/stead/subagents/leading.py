@@ -9,7 +9,7 @@ import attrs
 from stead.gate import outcomes
 from stead.gate.delegating import Delegating
 from stead.graphs import steering
-from stead.graphs.driver import Driver
+from stead.graphs.driver import POLL, Driver
 from stead.graphs.rules import RUN
 from stead.graphs.state import RunState
 from stead.graphs.views import RunNode
@@ -65,6 +65,8 @@ class Leader:
         services, state, action = self._backstage.services, charge.state, charge.action
         if (depth := depth_of(services.store, state.stream) + 1) > self._depth:
             raise ToolError(f"Subagents nest at most {self._depth} deep. Do the work yourself.")
+        if why := services.refusal(state, state.exposure.data_class):
+            raise ToolError(f"A subagent would get this session's data class. {why}")
         tasks = self._tool.signature.parse(action.arguments)["tasks"]
         tools = [each.name for each in state.snapshot.tools]
         if state.snapshot.searchable and any(task.tools for task in tasks):
@@ -84,12 +86,13 @@ class Leader:
         try:
             with charge.scope:
                 await asyncio.wait([work])
-            if not work.done() and caller.called_off:
+            while not (work.done() or caller.called_off):  # A cancellation may yet follow.
+                driver.leave()
+                await asyncio.wait([work], timeout=POLL)
+            if not work.done():
                 # The driver's own journal is in use. It sees this as it would another process's.
                 Journal(RUN, journal.stream, services.store, services.clock).append(steering.cancel)
-            elif not work.done():
-                driver.leave()
-            await asyncio.wait([work])
+                await asyncio.wait([work])
         finally:
             if not work.done():  # Nothing may outlive the parent's lease.
                 driver.leave()

@@ -63,12 +63,11 @@ def report(
 
 def _watch(journal: Journal[RunState]) -> dict[str, int]:
     """The numbers are those that the tasks saw, so that no decision since can be missed."""
-    run, watch = journal.state, {journal.stream: journal.stored}
-    if run.paused and not run.root.stop:
-        return watch
+    run = journal.state
     if run.running or run.ready or run.chores or not all(e.watch for e in run.waiting.values()):
         return {}
-    return watch | {k: seq for task in run.waiting.values() for k, seq in task.watch.items()}
+    below = {key: seq for task in run.waiting.values() for key, seq in task.watch.items()}
+    return {journal.stream: journal.stored} | below
 
 
 def _finish(
@@ -88,7 +87,7 @@ def _finish(
     missed = sum(each.phase != "completed" for each in tasks)
     shortfall = f"{missed} of {len(tasks)} tasks did not complete. What they did stays done."
     notes = outcomes.edit_note(action), missed and why_stop(state, action), missed and shortfall
-    new = tuple(dict.fromkeys(each for each in refs if each not in set(held(state))))
+    new = tuple(sorted(set(refs) - {each.ref for each in state.snapshot.passages or ()}))
     return ToolFinished(
         action=action.id,
         status="failed" if missed else "ok",

@@ -6,6 +6,7 @@ from functools import partial
 import attrs
 
 from stead.gate.actions import ActionState
+from stead.gate.facts import ToolSuspended
 from stead.graphs import endings, facts, steering
 from stead.graphs.attempts import of_agent
 from stead.graphs.decide import decide
@@ -22,16 +23,30 @@ from stead.subagents.family import children, find_run
 from stead.subagents.reports import report, without_run
 
 
-def stop_below(services: Services, state: SessionState, action: ActionState) -> Fact:
-    """Cancel an action's run, and give its result, or the reviews that it must wait for."""
+def stop_below(services: Services, state: SessionState, action: ActionState) -> Fact | None:
+    """Cancel an action's run, and give its result, or the reviews that it must wait for.
+
+    While another driver is still stopping part of it, the action stays due, since that driver may
+    die. None says that this is recorded already.
+    """
     if (journal := find_run(services, state, action)) is None:
         return without_run(action)
     journal.append(steering.cancel)
-    if _wind_up(services, journal):
+    stopped = [_cancel(services, stream) for _, stream in children(services.store, journal.state)]
+    if all(stopped) and _wind_up(services, journal):
         return report(services, state, action, journal)
-    # Another driver has the run. It will see the cancellation, and move the stream.
-    watch = {"watch": {journal.stream: journal.stored}}
-    return report(services, state, action, journal).model_copy(update=watch)
+    last = action.suspended
+    if last and last.stopping and not last.watch:
+        return None
+    return ToolSuspended(action=action.id, status="queued", watch={}, stopping=True)
+
+
+def _cancel(services: Services, stream: str) -> bool:
+    """Say whether nothing is left of a child's work but reviews."""
+    with services.journal(stream) as journal:
+        for turn in [each for each in journal.state.turns.values() if not each.ended]:
+            cancel_turn(services, journal, turn.id)
+        return journal.state.active is None or journal.state.active.status == "needs_review"
 
 
 def _wind_up(services: Services, journal: Journal[RunState]) -> bool:
@@ -61,16 +76,15 @@ def _stop_task(services: Services, run: RunState, task: Task) -> Fact:
     if (stream := dict(children(services.store, run)).get(task)) is None:
         return endings.conclude(task, outcome, now)
     with services.journal(stream) as journal:
-        for each in [each for each in journal.state.turns.values() if not each.ended]:
-            cancel_turn(services, journal, each.id)
         state, spent = journal.state, {stream: Spend.of(journal.state)}
         turn = next((each for each in state.turns.values() if not each.accepted.undo), None)
         if turn and not turn.ended:
+            in_review = turn.status == "needs_review"  # Unless a person has just settled it.
             return facts.TaskWaiting(
                 task=task.path,
-                status="needs_review" if turn.status == "needs_review" else "queued",
+                status="needs_review" if in_review else "queued",
                 session=stream,
-                watch={stream: journal.stored} | turn.below,
+                watch={stream: journal.stored} | turn.below if in_review else None,
                 spent=spent,
                 stopping=True,
             )
