@@ -8,7 +8,7 @@ import anyio
 import pytest
 
 from stead import Budget, ToolContext, tool
-from stead.graphs.definition import Agent, Graph, Node
+from stead.graphs.definition import Agent, Call, Graph, Node
 from stead.graphs.orders import Order
 from stead.plugins import AskUser
 from stead.subagents import Subagents, resumable, topmost
@@ -282,6 +282,17 @@ def test_a_runs_task_waits_for_its_subagents_and_pays_for_them(restart, sent, ca
     events = (e for each in children(runtime) for e in runtime.ledger.events(each.id))
     billed = sum(e.payload["usage"]["input_tokens"] for e in events if e.type == "model.replied")
     assert (runtime.runs.get(run.id).usage.input_tokens, all_ended(runtime)) == (billed, True)
+
+
+def test_a_tool_node_can_delegate(restart, sent):
+    runtime = restart()
+    graph = Graph(
+        nodes=(Node(id="n", do=Call(tool="delegate", arguments=delegate("c").arguments)),)
+    )
+    run = runtime.runs._start(Order(graph=graph, kind="workflow", title="t"))
+    assert runtime.runs.resume_sync(run).status == "needs_approval"
+    approve_all(runtime)
+    assert (runtime.runs.resume_sync(run).output["n"][0]["output"], sent) == ("c done", ["x"])
 
 
 def test_the_subagents_of_parallel_tasks_share_the_runs_budget(restart):

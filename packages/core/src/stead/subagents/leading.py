@@ -20,7 +20,7 @@ from stead.sessions.supervision import supervise
 from stead.sessions.suspending import Charge
 from stead.sessions.views import Listener, Update
 from stead.subagents.family import depth_of, find_run
-from stead.subagents.ordering import make_order
+from stead.subagents.ordering import delegate, make_order
 from stead.subagents.reports import report, total, without_run
 from stead.subagents.tasks import check_tasks
 from stead_sdk import InvalidInput, ToolError
@@ -41,9 +41,12 @@ class Leader:
     """Leads the delegations of one runtime."""
 
     _backstage: Backstage
-    _tool: Delegating
     _depth: int
     _tasks: int
+
+    def offer(self) -> Delegating:
+        """Make the tool."""
+        return Delegating(lead=self.lead, **attrs.asdict(delegate, recurse=False))
 
     async def lead(self, charge: Charge) -> Fact:
         """Return the action's result, or what it waits for."""
@@ -67,12 +70,12 @@ class Leader:
             raise ToolError(f"Subagents nest at most {self._depth} deep. Do the work yourself.")
         if why := services.refusal(state, state.exposure.data_class):
             raise ToolError(f"A subagent would get this session's data class. {why}")
-        tasks = self._tool.signature.parse(action.arguments)["tasks"]
+        tasks = delegate.signature.parse(action.arguments)["tasks"]
         tools = [each.name for each in state.snapshot.tools]
         if state.snapshot.searchable and any(task.tools for task in tasks):
             tools += await services.plugins.catalogs.listed(state.snapshot, None)
         check_tasks(tasks, self._tasks, tools)
-        graph = self._tool(charge.context, tasks)
+        graph = delegate(charge.context, tasks)
         self._backstage.runs._start(make_order(services, state, action, graph, depth))
 
     async def _drive(self, charge: Charge, journal: Journal[RunState]) -> None:

@@ -1,7 +1,5 @@
 """From a call of `delegate` to the order for its run."""
 
-from collections.abc import Sequence
-
 from stead.gate.actions import ActionState
 from stead.graphs.definition import Agent, Graph, Node
 from stead.graphs.expressions import quote
@@ -12,11 +10,16 @@ from stead.sessions.budget import Allowance
 from stead.sessions.state import SessionState, TurnState
 from stead.subagents.family import KIND, parent_of
 from stead.subagents.tasks import Task
-from stead_sdk import ToolError
+from stead_sdk import ToolContext, ToolError, tool
 
 
-def make_graph(tasks: Sequence[Task]) -> Graph:
-    """One agent for each task."""
+# A run gives a tool that takes no context no other tools, and this one hands them on.
+@tool
+def delegate(context: ToolContext, tasks: list[Task]) -> Graph:
+    """Hand independent tasks to subagents, which work in parallel, and get their answers.
+
+    They share your workspace and what is left of your budget.
+    """
     nodes = (
         Node(
             id=f"task{number}",

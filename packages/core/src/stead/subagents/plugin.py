@@ -1,17 +1,10 @@
 """The plugin that offers `delegate`."""
 
-from typing import TYPE_CHECKING
+from functools import cache
+from typing import Any
 
-import attrs
-
-from stead.gate.delegating import Delegating
 from stead.runtime.backstage import Backstage, Lodging, Resident
-from stead.subagents.tasks import Task
-from stead_sdk import Host, InvalidInput, ToolContext, tool
-
-if TYPE_CHECKING:
-    from stead.ledger.facts import Fact
-    from stead.sessions.suspending import Charge
+from stead_sdk import Host, InvalidInput, Tool
 
 MAX_DEPTH = 5
 MAX_TASKS = 64
@@ -33,34 +26,23 @@ class Subagents(Resident):
             if type(given) is not int or not 1 <= given <= most:
                 raise InvalidInput(f"{name} must be from 1 to {most}, not {given!r}.")
         self._depth, self._tasks, self._catalog = depth, tasks, catalog
-        self._tool: Delegating | None = None
+        self._backstage: Backstage | None = None
 
     def _move_in(self, backstage: Backstage) -> Lodging:
-        async def lead(charge: "Charge") -> "Fact":
-            from stead.subagents.leading import Leader
-
-            return await Leader(backstage, made, self._depth, self._tasks).lead(charge)
-
-        made = self._tool = Delegating(lead=lead, **attrs.asdict(delegate, recurse=False))
+        self._backstage = backstage
         return Lodging()
 
     def setup(self, host: Host) -> None:
-        made = self._tool
-        assert made is not None
+        backstage = self._backstage
+
+        @cache
+        def tools() -> list[Tool[..., Any]]:
+            from stead.subagents.leading import Leader
+
+            assert backstage is not None
+            return [Leader(backstage, self._depth, self._tasks).offer()]
+
         if self._catalog:
-            host.add_catalog(lambda: [made])
+            host.add_catalog(tools)
         else:
-            host.add_tool(made)
-
-
-def _delegate(context: ToolContext, tasks: list[Task]) -> object:
-    """Hand independent tasks to subagents, which work in parallel, and get their answers.
-
-    They share your workspace and what is left of your budget.
-    """
-    from stead.subagents.ordering import make_graph
-
-    return make_graph(tasks)
-
-
-delegate = tool(_delegate, name="delegate")
+            host.add_tool(*tools())
