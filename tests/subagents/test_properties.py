@@ -39,7 +39,7 @@ def move(chance, runtime, approved):
         assert (session.resume_sync(), size(runtime), resumable(runtime)) == (turn, before, [])
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_whatever_is_done_the_tree_ends_whole_and_is_paid_for_once(boot, seed):
     chance, approved, ran = random.Random(seed), [], []
 

@@ -238,11 +238,11 @@ def test_another_process_stops_a_live_tree(boot, restart, how):
     assert (answers(turn)[0]["status"], all_ended(runtime)) == ("cancelled", True)
 
 
-def leave(work, started):
+def leave(work, started, closing=None):
     async def main():
         task = asyncio.ensure_future(work())
         await anyio.to_thread.run_sync(wait_until, started.is_set)
-        task.cancel()
+        await closing.aclose() if closing else task.cancel()
         await asyncio.wait([task])
 
     asyncio.run(main())
@@ -302,11 +302,20 @@ def test_the_subagents_of_parallel_tasks_share_the_runs_budget(restart):
     assert (run.error.code, len(runtime.model_for().requests)) == ("budget_exhausted", 10)
 
 
-def test_leaving_a_run_leaves_its_subagents_to_be_resumed(restart):
+def test_closing_the_runtime_cancels_a_turns_subagents(restart):
+    slow, started = slow_tool("read")
+    runtime = restart(SLOW, slow)
+    leave(partial(runtime.session("s").run, "go"), started, runtime)
+    assert (restart().session("s").info().status, all_ended(restart())) == ("cancelled", True)
+
+
+@pytest.mark.parametrize("close", [False, True])
+def test_leaving_a_run_leaves_its_subagents_to_be_resumed(restart, close):
     slow, started = slow_tool("read")
     runtime = restart(SLOW, slow)
     run = start_run(runtime, "n")
-    leave(partial(runtime.runs.resume, run), started)
+    leave(partial(runtime.runs.resume, run), started, runtime if close else None)
+    runtime = restart()
     assert "cancelled" not in [each.status for each in (*children(runtime), *runtime.runs.list())]
     assert restart(SLOW, slow).runs.resume_sync(run).output == {"n": "go done"}
     assert {each.status for each in runtime.runs.list()} == {"completed"}

@@ -43,31 +43,17 @@ def children(store: Store, run: RunState) -> Iterator[tuple[Task, str]]:
             yield task, stream
 
 
-def runs_below(
-    services: Services, state: SessionState, actions: Iterable[ActionState] | None = None
-) -> list[str]:
-    """The streams of the runs that some actions, by default all, have delegated, at any depth."""
-    return [each for each in _below(services, state, actions) if each.startswith(runs.RUN.prefix)]
-
-
 def sessions_below(
-    services: Services, state: SessionState, actions: Iterable[ActionState] | None = None
+    services: Services, state: SessionState, actions: Iterable[ActionState]
 ) -> list[str]:
-    """The streams of the sessions of those runs."""
-    found = _below(services, state, actions)
-    return [each for each in found if each.startswith(sessions.SESSION.prefix)]
-
-
-def _below(
-    services: Services, state: SessionState, actions: Iterable[ActionState] | None
-) -> list[str]:
+    """The streams of the sessions that some actions have delegated to, at any depth."""
     found: list[str] = []
-    for action in state.actions.values() if actions is None else actions:
+    for action in actions:
         if action.delegates and (run := find_run(services, state, action)):
-            found.append(run.stream)
             for _, stream in children(services.store, run.state):
                 with services.journal(stream) as child:
-                    found += [stream, *_below(services, child.state, None)]
+                    below = sessions_below(services, child.state, child.state.actions.values())
+                found += [stream, *below]
     return found
 
 
