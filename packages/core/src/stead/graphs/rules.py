@@ -91,6 +91,7 @@ RUN = Rules(
     facts=by_type(
         facts.RunOpened,
         facts.RunAmended,
+        facts.RunCharged,
         facts.RunPaused,
         facts.RunReloaded,
         facts.RunReopened,
