@@ -47,6 +47,7 @@ from stead_sdk.tools import name_of
 
 if TYPE_CHECKING:
     from stead.custody import Backup, Export
+    from stead.goals import Goals
     from stead.graphs import Runs
     from stead.plugins.extensions import Extensions
     from stead.projects.registry import Projects
@@ -172,6 +173,13 @@ class Runtime:
     def projects(self) -> "Projects":
         """The named folders that sessions belong to."""
         return self._opener.projects
+
+    @property
+    def goals(self) -> "Goals":
+        """Work that goes from a plan, which you approve, to checked deliverables."""
+        from stead.goals import Goals
+
+        return Goals(self._backstage)
 
     @property
     def runs(self) -> "Runs":
