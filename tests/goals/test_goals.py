@@ -1,5 +1,7 @@
+import asyncio
 import json
 
+import anyio
 import pytest
 
 from stead import Budget
@@ -215,7 +217,7 @@ async def test_a_draft_that_was_answered_is_not_paid_for_again(office, monkeypat
     store, commit = type(runtime._services.store), type(runtime._services.store).commit
 
     def dying(self, *appends):
-        if asked(runtime, "planner") and any(e.type == lost for a in appends for e in a.events):
+        if asked(runtime, "planner") and any(e.type == lost for a in appends for e in a.entries):
             raise Died
         commit(self, *appends)
 
@@ -296,3 +298,38 @@ def test_owners_do_not_see_each_others_goals(office):
     for name in ann.id, ann.run.id:
         with raises("goal_not_found"):
             goals.get(name, owner="bob")
+
+
+@pytest.mark.anyio
+async def test_a_draft_that_its_caller_left_is_resumed(boot, work):
+    async def hang(request):
+        scope.cancel()
+        await anyio.sleep_forever()
+
+    with anyio.CancelScope() as scope:
+        await boot(hang, workspace=work).goals.start("Files")
+    goals = boot(staff(TWO), workspace=work).goals
+    [goal] = goals.list()
+    assert (goal.status, (await goals.resume(goal.id)).status) == ("drafting", "needs_approval")
+
+
+@pytest.mark.anyio
+async def test_two_callers_with_one_request_share_a_draft(office):
+    runtime = office(TWO)
+    first, second = await asyncio.gather(*(runtime.goals.start("x", request_id="r") for _ in "ab"))
+    assert (first.run.id, len(runtime.model_for().requests)) == (second.run.id, 1)
+
+
+def test_a_drafters_look_can_wait_for_a_person(office):
+    runtime = office(call("read_file", path="."), TWO, policy=lambda action: "ask")
+    goal = runtime.goals.start_sync("Files")
+    assert (goal.status, goal.run, goal.pending[0].tool) == ("needs_approval", None, "read_file")
+    assert "untrusted" in plan_of(approved(runtime, goal))["drafted by"]
+
+
+def test_an_amendment_withdraws_what_a_dropped_task_had_asked(boot, work):
+    sent = []
+    runtime = boot([call("send", to="sam")], workspace=work, tools=[mailer(sent)])
+    waiting = approved(runtime, runtime.goals.start_sync(spec=spec(task("a"))))
+    runtime.goals.amend_sync(waiting.id, spec=spec(task("b")))
+    assert ([each.tool for each in runtime.inbox.list()], sent) == (["gate.plan"], [])

@@ -70,8 +70,7 @@ def _task(spec: GoalSpec, task: GoalTask, author: Author | None) -> Node:
     """The objective is read from the plan, so that rewording it undoes no accepted task."""
     parts = [
         quote(task.prompt),
-        "That is your one task. Others do the rest of this goal: "
-        "${{ nodes.plan.details.objective }}",
+        "That is your one task. It serves this goal: ${{ nodes.plan.details.objective }}",
         _listed("Keep to these constraints:", spec.constraints),
         _listed("Your work is accepted when:", [*map(_in_full, task.checks)]),
         "End with a short, true report of what you did.",

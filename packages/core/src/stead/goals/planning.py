@@ -4,7 +4,7 @@ from pathlib import Path
 
 import attrs
 
-from stead.goals.compiling import PLAN, compile_goal, purpose_of
+from stead.goals.compiling import PLAN, RESERVED, compile_goal, purpose_of
 from stead.goals.drafting import Draft, Drafter
 from stead.goals.saved import Revision
 from stead.goals.spec import GoalSpec
@@ -128,10 +128,11 @@ class Planner:
     def _graph(self, goal: Revision, state: RunState) -> Graph:
         shown = self._shown(goal, state.terms)
         dropped = tree.dropped(state, compile_goal(goal, shown))
-        done = [e for e in state.root.children.values() if e.phase == "completed"]
+        tasks = (each for name, each in state.root.children.items() if name not in RESERVED)
+        done = [each for each in tasks if each.phase == "completed"]
         fates = {
             "accepted already, and kept": [e.path for e in done if e not in dropped],
-            "no longer accepted": [e.path for e in done if e in dropped and e.node.retries],
+            "no longer accepted": [e.path for e in done if e in dropped],
         }
         return compile_goal(goal, shown | {k: ", ".join(v) for k, v in fates.items() if v})
 
