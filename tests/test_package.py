@@ -96,6 +96,7 @@ def test_the_lock_file_satisfies_every_dependency():
         "stead.dependencies",
         "stead.web",
         "stead.browser",
+        "stead.goals",
         "stead.batches",
         "stead.subagents",
         "stead_studio.board",
