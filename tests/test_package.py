@@ -81,6 +81,7 @@ def test_the_lock_file_satisfies_every_dependency():
         "stead.plugins",
         "stead.testing",
         "stead.custody",
+        "stead.delivery",
         "stead.profiles",
         "stead.projects",
         "stead.remote",

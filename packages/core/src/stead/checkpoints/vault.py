@@ -81,6 +81,16 @@ class Checkpoints:
             notes = self._shelf.file(session, action, ".notes")
             return self._archive.reverse(delta, notes).report(action)
 
+    def changes(self, session: str, action: str) -> Delta | None:
+        """The names and hashes of what an action changed, if its "after" was recorded."""
+        with suppress(*DAMAGE):
+            return Delta.decode(self._shelf.file(session, action, ".delta").read_bytes())
+        return None
+
+    def has(self, session: str, action: str) -> bool:
+        """Whether an action's checkpoint is still kept."""
+        return any(self._shelf.file(session, action, end).exists() for end in (".delta", ".scan"))
+
     def forget(self, session: str) -> None:
         """Remove every byte that is kept only for one session."""
         if self._shelf.folder.exists():
@@ -104,8 +114,8 @@ class Checkpoints:
         return reversing.report(action, Differ(self._archive.read))
 
     def _load(self, session: str, action: str) -> Delta | None:
-        with suppress(*DAMAGE):
-            return Delta.decode(self._shelf.file(session, action, ".delta").read_bytes())
+        if delta := self.changes(session, action):
+            return delta
         try:
             before = Scan.decode(self._shelf.file(session, action, ".scan").read_bytes())
         except DAMAGE:

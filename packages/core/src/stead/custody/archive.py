@@ -30,7 +30,7 @@ ROOT = "profile/"
 MAX_MANIFEST = 128 * 1024 * 1024
 CHUNK = 1024 * 1024
 
-_UNREADABLE = (
+UNREADABLE = (
     zipfile.BadZipFile, zlib.error, struct.error,
     EOFError, ValueError, OverflowError, RuntimeError,
 )  # fmt: skip
@@ -67,7 +67,7 @@ class Writer:
     def add(self, name: str, source: IO[bytes], *, executable: bool = False) -> None:
         """Add a file. Its hash is that of the bytes written, even if it changes meanwhile."""
         digest, size = hashlib.sha256(), 0
-        with self._archive.open(_header(ROOT + name), "w", force_zip64=True) as member:
+        with self._archive.open(plain_header(ROOT + name), "w", force_zip64=True) as member:
             while chunk := source.read(CHUNK):
                 digest.update(chunk)
                 size += member.write(chunk)
@@ -75,7 +75,7 @@ class Writer:
 
     def finish(self, manifest: Manifest) -> None:
         """Add the manifest."""
-        self._archive.writestr(_header(MANIFEST), manifest.model_dump_json())
+        self._archive.writestr(plain_header(MANIFEST), manifest.model_dump_json())
 
 
 class Reader:
@@ -84,7 +84,8 @@ class Reader:
     def __init__(self, path: Path, archive: zipfile.ZipFile) -> None:
         self._path, self._archive = path, archive
         self._headers = {header.filename: header for header in archive.infolist()}
-        self._check_headers()
+        if found := find_header_fault(archive.infolist(), path.stat().st_size):
+            raise damaged(path, found)
         self.manifest = self._read_manifest()
         self._check_listing()
 
@@ -117,19 +118,6 @@ class Reader:
                 yield chunk
         if digest.hexdigest() != self.manifest.files[name].sha256:
             raise damaged(self._path, f"{name!r} does not match its hash")
-
-    def _check_headers(self) -> None:
-        headers = self._archive.infolist()
-        if len(headers) != len(self._headers):
-            raise damaged(self._path, "a name is in it twice")
-        # With these two, it cannot unpack to much more than a thousand times its size.
-        if sum(header.compress_size for header in headers) > self._path.stat().st_size:
-            raise damaged(self._path, "its files overlap")
-        for header in headers:
-            kind = stat.S_IFMT(header.external_attr >> 16)
-            known = header.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-            if kind not in (0, stat.S_IFREG) or not known or header.header_offset < 0:
-                raise damaged(self._path, f"{header.filename[:200]!r} is not a plain file")
 
     def _read_manifest(self) -> Manifest:
         header = self._headers.get(MANIFEST)
@@ -185,6 +173,21 @@ def reading(path: Path) -> Iterator[Reader]:
         yield reader
 
 
+def find_header_fault(headers: list[zipfile.ZipInfo], size: int) -> str | None:
+    """Say why a ZIP file of some size holds anything but distinct, plain files."""
+    if len(headers) != len({header.filename for header in headers}):
+        return "a name is in it twice"
+    # With these two, it cannot unpack to much more than a thousand times its size.
+    if sum(header.compress_size for header in headers) > size:
+        return "its files overlap"
+    for header in headers:
+        kind = stat.S_IFMT(header.external_attr >> 16)
+        known = header.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+        if kind not in (0, stat.S_IFREG) or not known or header.header_offset < 0:
+            return f"{header.filename[:200]!r} is not a plain file"
+    return None
+
+
 def damaged(path: Path, finding: str) -> SteadError:
     """Make the error for a file that is not a whole, true backup."""
     return SteadError(
@@ -207,11 +210,12 @@ def too_new(path: Path) -> SteadError:
 def _blaming(path: Path) -> Iterator[None]:
     try:
         yield
-    except _UNREADABLE as error:
+    except UNREADABLE as error:
         raise damaged(path, str(error)[:200] or "it ends too early") from error
 
 
-def _header(name: str) -> zipfile.ZipInfo:
+def plain_header(name: str) -> zipfile.ZipInfo:
+    """Describe a private, compressed file."""
     header = zipfile.ZipInfo(name)
     header.compress_type = zipfile.ZIP_DEFLATED
     header.external_attr = (stat.S_IFREG | 0o600) << 16

@@ -38,7 +38,7 @@ def back_up(
             files = {DATABASE: database, **dict(sorted(listing.files.items()))}
             written = _write(draft, manifest, files, blobs, ledger)
             size, digest = _read_back(draft)
-            _publish(draft, target)
+            publish(draft, target)
     return Backup(
         path=target,
         profile=manifest.profile,
@@ -117,7 +117,8 @@ def _read_back(draft: Path) -> tuple[int, str]:
         return draft.stat().st_size, hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _publish(draft: Path, target: Path) -> None:
+def publish(draft: Path, target: Path) -> None:
+    """Give a finished file its name."""
     try:
         os.link(draft, target)  # Unlike a rename, it never replaces a file that has appeared.
     except OSError as error:

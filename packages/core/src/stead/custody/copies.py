@@ -2,12 +2,13 @@
 
 import json
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from stead.custody.belongings import find_above, find_holders, mentioning
 from stead.custody.places import remove_tree
 from stead.custody.relatives import find_relatives
 from stead.custody.results import Copy
@@ -29,18 +30,22 @@ if TYPE_CHECKING:
 
 KIND = "stead:copy"
 
-Whole = Literal["backup", "export", "replaced"]
+Whole = Literal["backup", "export", "replaced", "bundle"]
 
 
 class _Noted(Data):
     kind: Whole
     path: str
     time: datetime
+    of: str | None = None
+    """The run or the session, if it is not of the whole profile."""
 
 
-def note_copy(records: Records, kind: Whole, path: Path, time: datetime) -> Record:
-    """Note that the profile as it was at `time` is at `path`."""
-    noted = _Noted(kind=kind, path=storable(str(path)), time=time)
+def note_copy(
+    records: Records, kind: Whole, path: Path, time: datetime, of: str | None = None
+) -> Record:
+    """Note that the profile, or a part of it, as it was at `time` is at `path`."""
+    noted = _Noted(kind=kind, path=storable(str(path)), time=time, of=of)
     return records.write(KIND, new_id("copy"), noted.model_dump(mode="json"), revision=0)
 
 
@@ -54,9 +59,11 @@ def carry_notes(database: Path, records: Records) -> None:
 
 
 @contextmanager
-def noting_copy(records: Records, kind: Whole, path: Path, time: datetime) -> Iterator[Path]:
+def noting_copy(
+    records: Records, kind: Whole, path: Path, time: datetime, of: str | None = None
+) -> Iterator[Path]:
     """Note a copy, and yield where to draft it. A draft that a crash leaves is listed too."""
-    note = note_copy(records, kind, path, time)
+    note = note_copy(records, kind, path, time, of)
     draft = _draft_of(path, note)
     try:
         yield draft
@@ -68,52 +75,61 @@ def noting_copy(records: Records, kind: Whole, path: Path, time: datetime) -> It
     _discard(draft)
 
 
-def find_copies(services: "Services", stream: str, blobs: Collection[str]) -> tuple[Copy, ...]:
-    """List where a session's content may live on. Whatever comes to copy it adds a line here."""
-    store, records = services.store, services.records
+def find_copies(
+    services: "Services", family: Sequence[str], blobs: Collection[str]
+) -> tuple[Copy, ...]:
+    """List where some streams' content may live on. Whatever comes to copy it adds a line here."""
+    store, records, stores = (
+        services.store,
+        services.records,
+        (services.store, *services.plugins.stores),
+    )
     return (
-        *find_relatives(store, records, stream),
-        *_grants(records, stream),
-        *(each for kept in (store, *services.plugins.stores) for each in _memories(kept, stream)),
-        *_shared(store, stream, blobs),
-        *_wholes(store, records, stream),
+        *find_holders(store, family[0]),
+        *find_relatives(store, records, family),
+        *_grants(records, set(family)),
+        *(each for kept in stores for each in _memories(kept, family)),
+        *_shared(store, set(family), blobs),
+        *_wholes(store, records, family),
     )
 
 
-def _grants(records: Records, stream: str) -> Iterator[Copy]:
+def _grants(records: Records, family: Collection[str]) -> Iterator[Copy]:
     for each in (*records.list(grants.KIND), *records.list(grants.KIND, trashed=True)):
-        if each.data.get("made_in") == stream and each.data.get("session") is None:
+        if each.data.get("made_in") in family and each.data.get("session") is None:
             note = "This standing grant was made from one of its calls, and has that call's scope."
             yield Copy(kind="grant", where=each.id, note=note)
 
 
-def _memories(store: Store, stream: str) -> Iterator[Copy]:
-    for entry in store.find(history.Written.TYPE, stream):
+def _memories(store: Store, family: Sequence[str]) -> Iterator[Copy]:
+    for entry in mentioning(store, history.Written.TYPE, family):
         written = json.loads(entry.payload or b"{}")
         if written["kind"] == MEMORY:
             note = "This memory was learnt from it, and quotes it. Revoke or erase the memory."
             yield Copy(kind="memory", where=written["id"], note=note)
 
 
-def _shared(store: Store, stream: str, blobs: Collection[str]) -> Iterator[Copy]:
+def _shared(store: Store, family: set[str], blobs: Collection[str]) -> Iterator[Copy]:
     references = store.references()
     for blob in sorted(blobs):
         # Counted and not named: the others may be another owner's.
-        if others := references.get(blob, set()) - {stream}:
+        if others := references.get(blob, set()) - family:
             note = f"The same bytes belong to other sessions too ({len(others)})."
             yield Copy(kind="blob", where=blob, note=note)
 
 
-def _wholes(store: Store, records: Records, stream: str) -> Iterator[Copy]:
-    began = datetime.fromisoformat(store.read(stream)[0].time)
+def _wholes(store: Store, records: Records, family: Sequence[str]) -> Iterator[Copy]:
+    began = datetime.fromisoformat(store.read(family[0])[0].time)
     found: dict[str, Copy] = {}
+    subjects = {None, *family, *find_above(store, family[0])}
     for record in sorted(records.list(KIND), key=lambda record: record.time):
         noted = _Noted.model_validate(record.data)
-        if noted.time >= began:
+        if noted.time >= began and noted.of in subjects:
             draft = _draft_of(Path(noted.path), record)
             path = str(draft) if os.path.lexists(draft) else noted.path
             gone = "" if os.path.lexists(path) else " It has been moved or deleted since."
-            note = f"It holds the profile as of {noted.time:%Y-%m-%d %H:%M} UTC.{gone}"
+            what = "its evidence" if noted.of else "the profile"
+            note = f"It holds {what} as of {noted.time:%Y-%m-%d %H:%M} UTC.{gone}"
             found[path] = Copy(kind=noted.kind, where=path, note=note)
     return iter(found.values())
 

@@ -1,22 +1,24 @@
-"""Erasing a session with all that belongs to it."""
+"""Erasing a session or a run with all that belongs to it."""
 
 import json
 import logging
+from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
+from stead.custody.belongings import find_family, find_goal, mentioning, refuse_needed
 from stead.custody.copies import find_copies
 from stead.custody.places import in_custody
 from stead.custody.relatives import keep_lineage
 from stead.custody.results import Erasure
 from stead.custody.scrubbing import Eraser, unfinished
 from stead.ledger.facts import Erased
-from stead.ledger.ledger import Ledger
 from stead.records.history import Written
 from stead.sessions.facts import SessionOpened
 from stead.sessions.rules import SESSION
 from stead.store.faults import naming_faults
 from stead.store.protocol import Store
-from stead_sdk import SteadError
+from stead_sdk import Conflict, SteadError
 
 if TYPE_CHECKING:
     from stead.runtime.services import Services
@@ -24,23 +26,27 @@ if TYPE_CHECKING:
 log = logging.getLogger("stead")
 
 
-def erase_session(services: "Services", ledger: Ledger, stream: str, reason: str) -> Erasure:
-    """Remove a session from the disk, and list the copies that remain. A repeat is harmless."""
+def erase(services: "Services", stream: str, reason: str) -> Erasure:
+    """Remove a session or a run from the disk, and list the copies left. A repeat is harmless."""
     store, eraser = services.store, _eraser(services)
-    ledger.events(stream, after=store.head(stream).seq)  # It refuses a stream that never was.
-    with eraser.holding(stream):
-        records = _records_of(store, stream)
-        events = sum(e.payload is not None and e.type != Erased.TYPE for e in store.read(stream))
-        blobs = eraser.blobs_of(stream)
+    services.ledger.events(stream, after=store.head(stream).seq)  # It refuses one that never was.
+    with eraser.holding(stream), ExitStack() as leases:
+        refuse_needed(services, stream)
+        family = find_family(services, stream)
+        _keep_drivers_off(store, family[1:], leases)
+        records = [*_records_of(store, family), *find_goal(store, stream)]
+        entries = [entry for each in family for entry in store.read(each)]
+        events = sum(e.payload is not None and e.type != Erased.TYPE for e in entries)
+        blobs = {blob for entry in entries for blob in entry.blobs.split()}
         # Some can only be found from the session itself, and some may be made meanwhile.
-        before = find_copies(services, stream, blobs)
+        before = find_copies(services, family, blobs)
         keep_lineage(store, services.records, stream)
-        aides = _sessions_about(store, stream)
-        eraser.bury([stream, *aides, *records], reason)
-        for aide in aides:
-            services.forget(aide)
+        doomed = [*dict.fromkeys([*family, *_sessions_about(store, family), *records])]
+        eraser.bury(doomed, reason)
+        for each in doomed:
+            services.forget(each)
         _finish(services, eraser)
-        found = (*before, *find_copies(services, stream, blobs))
+        found = (*before, *find_copies(services, family, blobs))
     found = tuple(c for c in found if c.kind != "child" or services.find_session(c.where))
     copies = tuple({(copy.kind, copy.where): copy for copy in found}.values())
     removed = len(blobs) - sum(copy.kind == "blob" for copy in copies) if events else 0
@@ -81,17 +87,30 @@ def _finish(services: "Services", eraser: Eraser) -> None:
     eraser.scrub(streams)
 
 
-def _sessions_about(store: Store, stream: str) -> list[str]:
+def _keep_drivers_off(store: Store, below: Sequence[str], leases: ExitStack) -> None:
+    """A task's session moves only with its run, or in an undo, so its lease need not be kept."""
+    for stream in below:
+        if (lease := store.try_lock(stream)) is None:
+            raise Conflict(
+                f"{stream} is running.", code="session_busy", next_step="Cancel it first."
+            )
+        if stream.startswith(SESSION.prefix):
+            lease.release()
+        else:
+            leases.callback(lease.release)
+
+
+def _sessions_about(store: Store, family: Sequence[str]) -> list[str]:
     """The system sessions that worked on a session's content, as reflection does."""
-    entries = store.find(SessionOpened.TYPE, stream)
-    return [e.stream for e in entries if json.loads(e.payload or b"{}").get("about") == stream]
+    entries, own = mentioning(store, SessionOpened.TYPE, family), set(family)
+    return [e.stream for e in entries if json.loads(e.payload or b"{}").get("about") in own]
 
 
-def _records_of(store: Store, stream: str) -> list[str]:
+def _records_of(store: Store, family: Sequence[str]) -> list[str]:
     """The records that belong to a session, or did in any revision."""
     found: dict[str, None] = {}
-    for entry in store.find(Written.TYPE, stream):
+    for entry in mentioning(store, Written.TYPE, family):
         written = json.loads(entry.payload or b"{}")
-        if stream in (written["id"], written["data"].get("session")):
+        if written["id"] in family or written["data"].get("session") in family:
             found[entry.stream] = None
     return list(found)

@@ -10,6 +10,8 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pydantic_core import to_jsonable_python
+
 from stead.clock import Clock
 from stead.custody.conversation import read_conversation
 from stead.custody.copies import noting_copy
@@ -17,6 +19,7 @@ from stead.custody.places import check_destination, list_files, occupied, sync_t
 from stead.custody.results import Export
 from stead.custody.snapshots import open_copy, snapshot, verify_copy
 from stead.custody.transcripts import as_json, as_markdown
+from stead.graphs.rules import RUN, describe
 from stead.home import StrPath
 from stead.ledger.journal import Journal
 from stead.records.history import RECORD
@@ -42,13 +45,16 @@ def export_profile(services: "Services", path: StrPath) -> Export:
             draft.mkdir(mode=0o700)
             found = verify_copy(copy, services.blobs.folder)
             problems = {problem.stream: problem.message for problem in found.problems}
-            sessions, records = _canonical(draft / "canonical", copy, services.clock, problems)
+            sessions, runs, records = _canonical(
+                draft / "canonical", copy, services.clock, problems
+            )
             _profile_files(draft / "canonical" / "profile", services)
             export = Export(
                 path=target,
                 profile=services.folder.name,
                 time=time,
                 sessions=sessions,
+                runs=runs,
                 records=records,
                 events=found.events,
                 blobs=_evidence(draft / "evidence", copy, services.blobs),
@@ -62,14 +68,16 @@ def export_profile(services: "Services", path: StrPath) -> Export:
 
 def _canonical(
     folder: Path, store: Store, clock: Clock, problems: dict[str, str]
-) -> tuple[int, int]:
-    sessions, records = 0, []
+) -> tuple[int, int, int]:
+    sessions, runs, records = 0, [], []
     (folder / "conversations").mkdir(parents=True)
     for stream in store.streams():
         try:
             if stream.startswith(SESSION.prefix):
                 _conversation(folder / "conversations", store, clock, stream)
                 sessions += 1
+            elif stream.startswith(RUN.prefix):
+                runs.append(_run(store, clock, stream))
             elif stream.startswith(RECORD.prefix):
                 (journal := Journal(RECORD, stream, store, clock)).refresh(required=True)
                 records.append(journal.state.revisions[-1])
@@ -78,7 +86,29 @@ def _canonical(
                 problems.setdefault(stream, error.message)
     records.sort(key=lambda record: (record.kind, record.id))
     _write_lines(folder / "records.jsonl", (record.model_dump(mode="json") for record in records))
-    return sessions, len(records)
+    _write_lines(folder / "runs.jsonl", sorted(runs, key=lambda run: run["created"]))
+    return sessions, len(runs), len(records)
+
+
+def _run(store: Store, clock: Clock, stream: str) -> Json:
+    (journal := Journal(RUN, stream, store, clock)).refresh(required=True)
+    state = journal.state
+    nodes = [
+        {
+            "id": e.path,
+            "status": e.phase,
+            "output": e.output,
+            "error": e.error,
+            "sessions": [*e.spent],
+        }
+        for e in state.root.family()
+        if e.parent
+    ]
+    results = {"input": state.opened.input, "output": state.root.output, "error": state.root.error}
+    run: Json = to_jsonable_python(
+        dict(describe(state)) | results | {"nodes": nodes, "artifacts": state.artifacts}
+    )
+    return run
 
 
 def _conversation(folder: Path, store: Store, clock: Clock, stream: str) -> None:
@@ -100,7 +130,7 @@ def _profile_files(folder: Path, services: "Services") -> None:
 
 def _evidence(folder: Path, store: Store, blobs: Blobs) -> int:
     (folder / "blobs").mkdir(parents=True)
-    events = (_event(entry) for stream in store.streams() for entry in store.read(stream))
+    events = (plain_event(entry) for stream in store.streams() for entry in store.read(stream))
     _write_lines(folder / "events.jsonl", events)
     heads = store.heads().items()
     _write_lines(
@@ -115,7 +145,7 @@ def _evidence(folder: Path, store: Store, blobs: Blobs) -> int:
     return copied
 
 
-def _event(entry: Entry) -> Json:
+def plain_event(entry: Entry) -> Json:
     """The payload stays text, as its digest is of exactly these bytes."""
     fields = {k: v.hex() if isinstance(v, bytes) else v for k, v in entry._asdict().items()}
     payload = entry.payload
@@ -154,7 +184,10 @@ def _publish(draft: Path, target: Path) -> None:
 
 def _write_lines(path: Path, values: Iterable[Json]) -> None:
     with path.open("w", encoding="utf-8", newline="\n") as file:
-        for value in values:
-            line = json.dumps(value, ensure_ascii=False)
-            # Many readers take these three for the end of a line.
-            file.write(re.sub("[\x85\u2028\u2029]", lambda c: json.dumps(c[0])[1:-1], line) + "\n")
+        file.writelines(map(as_line, values))
+
+
+def as_line(value: Json) -> str:
+    """Write one line of JSON. Many readers take three more characters for the end of a line."""
+    line = json.dumps(value, ensure_ascii=False)
+    return re.sub("[\x85\u2028\u2029]", lambda c: json.dumps(c[0])[1:-1], line) + "\n"

@@ -8,7 +8,9 @@ import attrs
 from stead.clock import Clock
 from stead.gate.actions import ActionState
 from stead.gate.facts import ToolFinished, ToolReportedLate
-from stead.ledger.facts import Fact
+from stead.graphs.facts import RunPaused
+from stead.graphs.rules import RUN
+from stead.ledger.facts import Fact, Rules, S
 from stead.ledger.journal import Journal
 from stead.models.chain import Failure
 from stead.sessions.decide import Record, Setting, decide
@@ -25,25 +27,32 @@ class Halted:
 
     stopped: list[str] = attrs.Factory(list)
     waiting: list[str] = attrs.Factory(list)
+    paused: list[str] = attrs.Factory(list)
+    """The ids of runs."""
 
 
 def halt_sessions(store: Store, clock: Clock, taken: datetime) -> Halted:
-    """Leave no session that would act before a person has decided something anew."""
+    """Leave no session or run that would act before a person has decided something anew."""
     halted = Halted()
     why = f"The profile was restored from a backup of {taken:%Y-%m-%d %H:%M} UTC."
-    for journal in _sessions(store, clock):
+    for journal in _journals(SESSION, store, clock):
         if journal.append(lambda state: _stop(state, why)):
             halted.stopped.append(journal.state.name)
         if journal.append(lambda state: _warn(state, why)):
             halted.waiting.append(journal.state.name)
+    for run in _journals(RUN, store, clock):
+        # A delegation moves only with the turn that made it, which has been seen to.
+        if not (run.state.root.ended or run.state.opened.parent):
+            run.append(lambda state: [] if state.paused else [RunPaused(on=True)])
+            halted.paused.append(run.state.id)
     return halted
 
 
-def _sessions(store: Store, clock: Clock) -> Iterator[Journal[SessionState]]:
+def _journals(rules: Rules[S], store: Store, clock: Clock) -> Iterator[Journal[S]]:
     for stream in store.streams():
-        if stream.startswith(SESSION.prefix):
+        if stream.startswith(rules.prefix):
             try:
-                (journal := Journal(SESSION, stream, store, clock)).refresh(required=True)
+                (journal := Journal(rules, stream, store, clock)).refresh(required=True)
             except SteadError as error:
                 if error.code not in ("erased", "illegal_event"):  # Neither of these can run.
                     raise

@@ -113,6 +113,7 @@ def _prepare(
         replaced=aside,
         stopped=tuple(halted.stopped),
         waiting=tuple(halted.waiting),
+        paused=tuple(halted.paused),
         warnings=tuple(warnings),
     )
 
@@ -165,6 +166,11 @@ def _warnings(manifest: archive.Manifest, halted: Halted, folder: Path) -> Itera
         yield (
             "Inbox items may have been decided and carried out since. Check before you decide "
             f"them again, in: {', '.join(halted.waiting)}."
+        )
+    if halted.paused:
+        yield (
+            "Runs that had not ended are paused, as their next nodes may have been done since. "
+            f"Check before you resume: {', '.join(halted.paused)}."
         )
     if manifest.store_elsewhere:
         yield f"The database is now {folder / DATABASE}. Leave store= out, or point it there."

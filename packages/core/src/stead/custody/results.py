@@ -42,6 +42,8 @@ class Restored(Data):
     """The sessions whose unfinished work was cancelled, as it may have been done since."""
     waiting: tuple[str, ...]
     """The sessions that wait for a person, who may have decided the same item since."""
+    paused: tuple[str, ...]
+    """The runs that had not ended, whose next nodes may have been done since."""
     warnings: tuple[str, ...]
     """What the user must know before they go on."""
 
@@ -53,6 +55,7 @@ class Export(Data):
     profile: str
     time: datetime
     sessions: int
+    runs: int
     records: int
     events: int
     blobs: int
@@ -74,6 +77,8 @@ class Copy(Data):
         "export",
         "replaced",
         "memory",
+        "run",
+        "bundle",
     ]
     """Expect new kinds."""
     where: str

@@ -238,7 +238,13 @@ class Driver:
         return [task for task in state.waiting.values() if task.stop or not still]
 
     async def _manifest(self) -> Iterable[Fact]:
-        return ()
+        state = self._journal.state
+        tasks = (*state.retired, *state.tasks.values())
+        if not (makers := [s for task in tasks for s, used in task.spent.items() if used.made]):
+            return ()
+        from stead.delivery.manifest import record_run
+
+        return await anyio.to_thread.run_sync(record_run, self._services, state.stream, makers)
 
     def _stage(self, staged: Iterable[Fact]) -> None:
         for fact in staged:

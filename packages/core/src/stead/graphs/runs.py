@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import attrs
 
@@ -27,6 +27,10 @@ from stead.sessions.budget import Budget
 from stead.sessions.supervision import supervise
 from stead.store.protocol import Append, Query, Row
 from stead_sdk import Conflict, InvalidInput, NotFound
+
+if TYPE_CHECKING:
+    from stead.custody import Erasure
+    from stead.delivery import Bundle
 
 WAIT = 60.0
 
@@ -142,6 +146,20 @@ class Runs:
         """Give a run the runtime's current tools. Its pending approvals are void, and ask again."""
         steering.reload(self._backstage, journal := self._journal(run, owner))
         return show_run(self._services, journal.state)
+
+    def bundle(self, run: str, *, owner: str | None = None) -> "Bundle":
+        """Sum up what has come of a run, with its evidence. No model is called."""
+        from stead.delivery.making import make_bundle
+
+        return make_bundle(self._services, self._row(run, owner).stream)
+
+    def delete(
+        self, run: str, *, reason: str = "Deleted on request.", owner: str | None = None
+    ) -> "Erasure":
+        """Erase a run for good, with its sessions, what they delegated, and its artifacts."""
+        from stead.custody.erasure import erase
+
+        return erase(self._services, self._row(run, owner).stream, reason)
 
     def _start(self, order: Order, also: Callable[[str], Sequence[Append]] = lambda run: ()) -> str:
         """Store a run, and return its id. What `also` gives for that id is committed with it.

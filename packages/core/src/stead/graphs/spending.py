@@ -2,10 +2,12 @@
 
 from typing import NamedTuple, Self
 
+from stead.gate.actions import ActionState
 from stead.gate.delegating import Spent
 from stead.models.chain import Failure
 from stead.models.messages import Usage
 from stead.sessions.budget import Allowance
+from stead.sessions.marks import has_files
 from stead.sessions.state import SessionState
 
 NOTHING = Usage(cost=0.0)
@@ -15,6 +17,8 @@ class Spend(Spent):
     """All that one session has used so far."""
 
     seconds: float = 0
+    made: bool | None = None
+    """It may have made artifacts."""
 
     @classmethod
     def of(cls, state: SessionState) -> Self:
@@ -26,7 +30,12 @@ class Spend(Spent):
             seconds=sum(turn.seconds for turn in turns),
             known_cost=sum(turn.known_cost for turn in turns),
             unpriced=any(turn.unpriced for turn in turns),
+            made=any(map(_may_have_made, state.actions.values())) or None,
         )
+
+
+def _may_have_made(action: ActionState) -> bool:
+    return action.delegates or has_files(action) or bool(action.finished and action.finished.files)
 
 
 class Tally(NamedTuple):

@@ -18,7 +18,7 @@ class Mark(NamedTuple):
 def marks_of(services: Services, state: SessionState, action: ActionState) -> list[Mark]:
     """The action itself, or for a delegation the actions below it that stand, newest first."""
     if not action.delegates:
-        return [Mark(state.stream, state.name, action)] if _left_a_mark(action) else []
+        return [Mark(state.stream, state.name, action)] if left_a_mark(action) else []
     from stead.subagents.family import sessions_below
 
     found: list[tuple[str, int, Mark]] = []
@@ -29,7 +29,7 @@ def marks_of(services: Services, state: SessionState, action: ActionState) -> li
             found += [
                 (times[each.seq], each.seq, Mark(stream, child.name, each))
                 for each in own
-                if not (each.delegates or each.undone) and _left_a_mark(each)
+                if not (each.delegates or each.undone) and left_a_mark(each)
             ]
     return [mark for *_, mark in sorted(found, key=lambda each: each[:2], reverse=True)]
 
@@ -37,25 +37,25 @@ def marks_of(services: Services, state: SessionState, action: ActionState) -> li
 def recorded(services: Services, state: SessionState, action: ActionState) -> list[Mark]:
     """Those of its marks that have checkpoints."""
     if not action.delegates:
-        return [Mark(state.stream, state.name, action)] if _has_files(action) else []
-    return [each for each in marks_of(services, state, action) if _has_files(each.action)]
+        return [Mark(state.stream, state.name, action)] if has_files(action) else []
+    return [each for each in marks_of(services, state, action) if has_files(each.action)]
 
 
-def _left_a_mark(action: ActionState) -> bool:
+def left_a_mark(action: ActionState) -> bool:
     """Whether it may have changed anything."""
     started, done = action.started, action.finished
     if started is None or done is None or started.effect == "read":
         return False
-    if action.composite and not _has_files(action):
+    if action.composite and not has_files(action):
         return False
-    if _has_files(action):
+    if has_files(action):
         return True
     if done.status == "failed":
         return done.partial is True and not action.only_files
     return done.status in ("ok", "unknown") and not (action.only_files or _asked(action))
 
 
-def _has_files(action: ActionState) -> bool:
+def has_files(action: ActionState) -> bool:
     if action.changed is not None:
         return action.changed.count != 0
     return bool(action.started and action.started.writes and action.doubts)

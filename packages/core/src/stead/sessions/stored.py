@@ -26,6 +26,7 @@ from stead_sdk.effects import DataClass
 
 if TYPE_CHECKING:
     from stead.custody import Erasure
+    from stead.delivery import Bundle
     from stead.sessions.reversals import UndoPlan
 
 
@@ -191,12 +192,18 @@ class StoredSession:
 
         return export_session(self._services, self.id, format)
 
+    def bundle(self) -> "Bundle":
+        """Sum up what has come of it, with its evidence. No model is called."""
+        from stead.delivery.making import make_bundle
+
+        return make_bundle(self._services, self.id)
+
     def delete(self, *, reason: str = "Deleted on request.") -> "Erasure":
         """Erase it from disk for good, and list the copies that remain elsewhere."""
-        from stead.custody.erasure import erase_session
+        from stead.custody.erasure import erase
 
         try:
-            return erase_session(self._services, self._services.ledger, self.id, reason)
+            return erase(self._services, self.id, reason)
         finally:
             self._services.forget(self.id)
 

@@ -83,7 +83,12 @@ def _restored(done: custody.Restored) -> Iterator[Text]:
 def _exported(made: custody.Export) -> Iterator[Text]:
     verdict = ("Exported, with damage: ", "bold red") if made.problems else None
     yield line(verdict or ("Exported: ", "bold green"), str(made.path))
-    counts = {"session": made.sessions, "record": made.records, "event": made.events}
+    counts = {
+        "session": made.sessions,
+        "run": made.runs,
+        "record": made.records,
+        "event": made.events,
+    }
     held = ", ".join(count(number, noun) for noun, number in counts.items())
     yield line(f"It holds {held} and {count(made.blobs, 'blob')}. Start with its README.md.")
     yield from (line((problem, "red")) for problem in made.problems)

@@ -30,9 +30,13 @@ def version(screen: Screen) -> Exit:
     return Exit.DONE
 
 
-def verify(screen: Screen, given: Sequence[str]) -> Exit:
+def verify(screen: Screen, given: Sequence[str], bundle: str | None) -> Exit:
     """Check every chain, and the receipts."""
     receipts = [_receipt(each) for each in given]
+    if bundle is not None:
+        from stead_frontends.cli import bundles
+
+        return bundles.verify(screen, bundle, receipts)
     options = screen.options
     folder = Config(*place_of(options)).path.parent
     if (options.home or options.profile) and not options.app and not folder.exists():

@@ -73,6 +73,23 @@ def delete(screen: Screen, name: str) -> Exit:
     return Exit.DONE
 
 
+def delete_run(screen: Screen, run_id: str) -> Exit:
+    """Erase a run, and list the copies that remain."""
+    with open_runtime(screen.options) as runtime:
+        run = runtime.runs.get(run_id)
+        screen.tell(
+            line(f"The {run.kind} {run.id} ", cards.status(run.status), f": {brief(run.title, 60)}")
+        )
+        screen.note("Its files stay as they are, and its actions can no longer be undone.")
+        if screen.interactive:
+            screen.forget_typing()
+        if not screen.confirm("Erase it and its sessions for good?"):
+            raise declined("Nothing was erased.")
+        erasure = runtime.runs.delete(run.id)
+    screen.result(erasure, _erased(screen, run.id, erasure))
+    return Exit.DONE
+
+
 def _erase(screen: Screen, session: Session) -> "Erasure":
     try:
         return session.delete()

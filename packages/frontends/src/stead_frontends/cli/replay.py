@@ -11,13 +11,38 @@ from stead_frontends.cli import cards, outcomes
 from stead_frontends.cli.events import Grounds, details
 from stead_frontends.cli.faults import describe
 from stead_frontends.cli.health import verdict
-from stead_frontends.cli.opening import find_info, find_session, open_runtime
+from stead_frontends.cli.opening import find_info, find_session, open_runtime, resolved
 from stead_frontends.cli.options import Exit
 from stead_frontends.cli.screen import Screen
 from stead_frontends.cli.text import brief, count, line
 
 
 def replay(screen: Screen, name: str, turn_id: str | None) -> Exit:
+    """Walk back through an archive, a run or a session."""
+    if turn_id is None and _is_archive(name):
+        from stead_frontends.cli.bundle_walk import replay_archive
+
+        return replay_archive(screen, name)
+    if turn_id is None and name.startswith("run_"):
+        from stead_frontends.cli import bundle_walk, bundles
+
+        with open_runtime(screen.options) as runtime:
+            if not runtime.sessions(name=name):
+                made = bundles.find_bundle(screen, runtime, name)
+                return bundle_walk.walk(screen, made, runtime.ledger.blob, here=True)
+    return _replay_session(screen, name, turn_id)
+
+
+def _is_archive(name: str) -> bool:
+    """A session may share its name with some other file of the folder."""
+    with suppress(OSError, ValueError):
+        if (path := resolved(name)).is_file():
+            with path.open("rb") as file:
+                return path.suffix == ".zip" or file.read(4) == b"PK\3\4"
+    return False
+
+
+def _replay_session(screen: Screen, name: str, turn_id: str | None) -> Exit:
     """Show a result, then the events behind it from the last to the first."""
     with open_runtime(screen.options) as runtime:
         stream, ledger = find_info(screen, runtime, name).id, runtime.ledger

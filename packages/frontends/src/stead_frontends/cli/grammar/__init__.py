@@ -32,7 +32,7 @@ SECTIONS = {
     ),
     "Extensions": ("plugins", "skills", "mcp", "scripts", "deps", "browser"),
     "Permissions": ("grants", "policy"),
-    "Evidence and data": ("replay", "verify", "backup", "restore", "export"),
+    "Evidence and data": ("bundle", "replay", "verify", "backup", "restore", "export"),
 }
 LAST_SECTION = "Set-up"
 

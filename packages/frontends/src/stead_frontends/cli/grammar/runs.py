@@ -70,8 +70,13 @@ def _runs_reload(context: Context, run: RunId) -> Exit:
     return perform(context, "runs.reload", run)
 
 
+def _runs_delete(context: Context, run: RunId) -> Exit:
+    """Erase a run for good, with its sessions and kept artifacts. It asks first."""
+    return perform(context, "keeping.delete_run", run)
+
+
 def register(app: Typer) -> None:
     """Add the commands."""
     steering = _runs_resume, _runs_pause, _runs_cancel, _runs_retry, _runs_reload
     about = "Follow and steer goals, workflows, jobs and batches."
-    add_group(app, "runs", about, _runs_list, _runs_show, *steering)
+    add_group(app, "runs", about, _runs_list, _runs_show, *steering, _runs_delete)

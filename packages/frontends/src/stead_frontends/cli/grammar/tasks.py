@@ -10,7 +10,6 @@ from stead_frontends.cli.grammar.parts import (
     Model,
     Named,
     RequestId,
-    Session,
     Workspace,
     add_commands,
     perform,
@@ -77,7 +76,9 @@ def _resume(
 
 def _replay(
     context: Context,
-    session: Session,
+    session: Annotated[
+        str, Argument(metavar="SESSION|RUN|BUNDLE", help="A name, a run's id, or an archive.")
+    ],
     turn: Annotated[str | None, Option(metavar="ID", help="Only this turn.")] = None,
 ) -> Exit:
     """Walk back from a result to its evidence. Nothing runs again."""
@@ -86,13 +87,16 @@ def _replay(
 
 def _verify(
     context: Context,
+    bundle: Annotated[
+        str | None, Argument(metavar="BUNDLE", help="An exported bundle. Default: the profile.")
+    ] = None,
     receipt: Annotated[
         list[str] | None,
         Option(metavar="JSON|FILE", help="A receipt, or a turn that has one. May be repeated."),
     ] = None,
 ) -> Exit:
-    """Check that no event was altered."""
-    return perform(context, "health.verify", receipt or [])
+    """Check that no event, or no part of a bundle, was altered."""
+    return perform(context, "health.verify", receipt or [], bundle)
 
 
 def _doctor(

@@ -1,0 +1,128 @@
+"""Making a bundle from a profile, and writing it out."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING
+
+from stead.custody.backup import publish
+from stead.custody.copies import noting_copy
+from stead.custody.places import check_destination, in_custody
+from stead.delivery import packing, zips
+from stead.delivery.checking import verify
+from stead.delivery.dossier import COVER, BundleMade, Dossier, Manifest, Sealed
+from stead.delivery.family import gather
+from stead.delivery.manifest import collect
+from stead.delivery.shapes import Bundle, Exported
+from stead.delivery.summing import sum_up
+from stead.graphs.facts import ArtifactsMissed
+from stead.home import StrPath
+from stead.labels import note_private
+from stead.ledger.facts import Erased
+from stead.ledger.journal import seal_fact
+from stead.sessions.marks import has_files
+from stead.store.faults import naming_faults
+from stead.store.protocol import Entry, Head
+from stead_sdk import Conflict, NotFound, SteadError
+
+if TYPE_CHECKING:
+    from stead.runtime.services import Services
+
+LEAVES = (
+    "It holds the requests, the model's replies and reasoning, each action's arguments and raw "
+    "output, attachments, approvals, artifacts, and paths on this machine."
+)
+STAYS = (
+    "System prompts, recalled memories, a branch's earlier history and checkpoints stay here. "
+    "Whatever a model or a tool repeated of them leaves with the rest."
+)
+
+
+def make_bundle(services: "Services", stream: str) -> Bundle:
+    """Sum up a run or a session as it is now. Nothing is written."""
+    services.scheduler.fire_due()
+    dossier = gather(services.store, stream, [stream])
+    if stream in dossier.erased:
+        raise NotFound(f"{stream} has been erased.", code="erased")
+    contents: dict[str, bytes] = {}
+    sealed = _seal(services, dossier, contents)
+    bundle = sum_up(sealed)
+    if bundle.private:
+        note_private()
+    bundle._write = partial(_export, services, sealed, contents)
+    return bundle
+
+
+def _seal(services: "Services", dossier: Dossier, contents: dict[str, bytes]) -> Sealed:
+    def keep(data: bytes) -> str:
+        contents[blob := hashlib.sha256(data).hexdigest()] = data
+        return blob
+
+    fresh = not _has_manifest(dossier)
+    collected: Manifest = collect(services, lambda: dossier, keep) if fresh else ()
+    recorded = (each for each in dossier.deeds() if has_files(each.action))
+    made = BundleMade(
+        subject=dossier.subject,
+        heads=dossier.heads(),
+        collected=fresh,
+        expired=tuple(
+            each.action.id
+            for each in recorded
+            if not services.checkpoints.has(each.stream, each.action.id)
+        ),
+        abridged=dossier.abridged,
+    )
+    cover: list[Entry] = []
+    for fact in (*collected, made):
+        head = Head(cover[-1].seq, cover[-1].hash) if cover else Head()
+        cover.append(seal_fact(COVER, head, fact, services.clock.now()))
+    return Sealed(dossier, cover, made, collected)
+
+
+def _has_manifest(dossier: Dossier) -> bool:
+    """A run's own holds, unless collecting it failed outright or some of the work is undone."""
+    run = dossier.runs.get(dossier.subject)
+    if run is None or not run.root.ended or any(each.is_undo for each in dossier.deeds()):
+        return False
+    return not (run.artifacts and all(isinstance(e, ArtifactsMissed) for e in run.artifacts))
+
+
+def _export(
+    services: "Services",
+    sealed: Sealed,
+    contents: Mapping[str, bytes],
+    path: StrPath,
+    private: bool,
+) -> Exported:
+    bundle, store = sum_up(sealed), services.store
+    if bundle.private and not private:
+        raise Conflict(
+            f"{bundle.subject} has had private data, which would leave with its bundle.",
+            code="private_data",
+            next_step="If the receiver may have it, export with private=True (--private).",
+        )
+    target, streams = check_destination(path, services.folder, "The bundle"), sealed.dossier.entries
+    with in_custody(store, services.folder), naming_faults(target):
+        for stream, entries in streams.items():
+            if any(each.type == Erased.TYPE for each in store.read(stream, len(entries))):
+                message = f"{stream} has been erased since this bundle was made."
+                raise NotFound(message, code="erased", next_step="Make the bundle again.")
+        files = packing.pack(
+            sealed,
+            bundle,
+            lambda blob: contents[blob] if blob in contents else services.blobs.get(blob),
+        )
+        now = services.clock.now()
+        with noting_copy(services.records, "bundle", target, now, sealed.dossier.subject) as draft:
+            draft.touch(0o600, exist_ok=False)
+            with draft.open("wb") as file:
+                zips.write(file, files)
+                file.flush()
+                os.fsync(file.fileno())
+            if not (check := verify(draft)).intact:
+                message = f"The bundle did not verify, so it was not kept. {check.problems[0]}"
+                raise SteadError(message, code="bundle_damaged", next_step="Run `stead verify`.")
+            publish(draft, target)
+    holds = (LEAVES, STAYS, *["It holds private data."] * bundle.private)
+    return Exported(path=target, size=target.stat().st_size, digest=check.digest, holds=holds)
