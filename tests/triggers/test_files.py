@@ -60,6 +60,17 @@ def test_a_file_must_settle_and_one_that_passes_through_is_never_seen(desk, work
     assert [(each["path"], each["size"]) for each in desk.inputs()] == [("growing", 4)]
 
 
+def test_a_process_that_looks_once_takes_what_has_lain_still(desk, open_desk, work):
+    write(work, "gone")
+    desk.save({"id": "quick"} | watching("*", settle=0.01), watching("*", settle="1h"))
+    desk.look()
+    (work / "gone").rename(work / "moved")
+    time.sleep(0.02)
+    open_desk().look()
+    assert [each.data["path"] for each in desk.events("quick")] == ["gone", "moved"]
+    assert [each.data["path"] for each in desk.events("files")] == ["gone"]
+
+
 def test_globs_match_files_as_people_save_them(desk, work):
     wanted = ["in/SCAN.PDF", "in/a b/北京.pdf", "cafe\u0301/1.csv", ".notes", "a[1].md", "x.tmp"]
     others = ["a.pdf", "in/.a.pdf", "in/.git/a.pdf", "in/~$a.pdf", "in/done/a.pdf", "all/a.part"]

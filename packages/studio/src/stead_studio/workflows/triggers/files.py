@@ -37,7 +37,7 @@ class Unsettled(NamedTuple):
 
 @attrs.define
 class FileWatch:
-    """What one process remembers between looks. Losing it only restarts the wait to settle."""
+    """What one process remembers between looks."""
 
     seconds: float = 0
     """How long the last scan took."""
@@ -54,13 +54,12 @@ class FileWatch:
         before, now = book.read(), book.services.clock.now().timestamp()
         began, found = time.monotonic(), _scan(admission)
         self.seconds = time.monotonic() - began
-        marks = {path: each.mark for path, each in found.items()}
         if before.armed != watch.armed:
             with book.locked() as state:
                 if state == before and is_current():
-                    admission.set_baseline(index=_store(book, marks), amendments={})
+                    admission.set_baseline(index=_store(book, _marks(found)), amendments={})
             self._looked = now
-        elif settled := self._settled(self._known(book), marks, now, watch.trigger.files.settle):
+        elif settled := self._settled(self._known(book), found, now, watch.trigger.files.settle):
             with book.locked() as state:
                 # If another process has moved the index meanwhile, this scan may be the older.
                 if state == before and is_current():
@@ -69,12 +68,15 @@ class FileWatch:
                         self._absorb(admission, authorship, path, found.get(path))
 
     def _settled(
-        self, known: dict[str, str], marks: dict[str, str], now: float, settle: float
+        self, known: dict[str, str], found: dict[str, Found], now: float, settle: float
     ) -> list[str]:
-        earlier, self._unsettled = self._unsettled, {}
+        earlier, self._unsettled, marks = self._unsettled, {}, _marks(found)
         for path in sorted({path for path, _ in known.items() ^ marks.items()}):
             mark, last = marks.get(path, ""), earlier.get(path)
-            fresh = Unsettled(mark, now, now if self._looked is None else self._looked)
+            fresh = Unsettled(mark, now, self._looked or now)
+            if self._looked is None:  # A process that looks only once must go by the file's age.
+                age = time.time() - found[path].touched if mark else settle + 1
+                fresh = fresh._replace(since=now - max(age, 0))
             self._unsettled[path] = last if last and last.mark == mark else fresh
         self._looked = now
         # A clock that was put back must not keep a file waiting.
@@ -98,7 +100,11 @@ class FileWatch:
         if len(book.state.amendments) >= MAX_AMENDMENTS:
             progress = {"amendments": {}, "index": _store(book, known | {path: seen.mark})}
         if files and change in files.changes:
-            span = (file.touched, file.touched) if file else (seen.before, seen.since)
+            span = (
+                (file.touched, file.touched)
+                if file
+                else (seen.before, max(seen.before, seen.since))
+            )
             blame = authorship.blame(path, *span)
             event_id = f"{book.state.events + 1}:{change}:{path}"
             admission.admit(_sighting(event_id, _data(path, change, file), blame), **progress)
@@ -120,6 +126,10 @@ def _scan(admission: Admission) -> dict[str, Found]:
     files, hidden = watch.trigger.files, services.confinement.hidden
     found = scan(folder_of(watch), files.paths, files.ignore, hidden)
     return {services.redactor.text(path): each for path, each in found.items()}
+
+
+def _marks(found: dict[str, Found]) -> dict[str, str]:
+    return {path: each.mark for path, each in found.items()}
 
 
 def _store(book: Logbook, marks: dict[str, str]) -> str:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from stead_studio.workflows.plugin import Workflows
     from stead_studio.workflows.triggers.listener import Listener
 
-log = logging.getLogger("stead")
+log, activity = logging.getLogger("stead"), logging.getLogger("stead.daemon")
 
 
 class Triggers:
@@ -151,7 +151,7 @@ class Triggers:
         """It is tried every second, since a daemon that is ending may still have the port."""
         try:
             url = self.listen(str(self._services.settings.webhook_listen))
-            log.info("Listening for webhooks at %s.", url)
+            activity.info("Listening for webhooks at %s.", url)
         except SteadError as error:
             if not self._complained:
                 log.warning("%s %s", error.message, error.next_step)
