@@ -33,14 +33,24 @@ PDF = (
 )
 
 
-def zipped(name, text):
+def zipped(name, text, more=()):
     with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(name, text)
+        for each in (name, text), *more:
+            archive.writestr(*each)
     return buffer.getvalue()
 
 
 DOCX = zipped("word/document.xml", "<document><p><t>To</t><t>tal</t></p></document>")
+XLSX = zipped(
+    "xl/workbook.xml",
+    "<workbook/>",
+    [
+        ("xl/sharedStrings.xml", "<sst><si><t>Total</t></si></sst>"),
+        ("xl/worksheets/1.xml", '<row><c t="s"><v>0</v></c><c><f>6*7</f><v>42</v></c></row>'),
+    ],
+)
 SOUND = {
+    "a.xlsx": XLSX,
     "a.json": b'{"a": 1}',
     "bom.JSON": '{"a": "é"}'.encode("utf-16"),
     "a.jsonl": b'{"a": 1}\r\n\r\n[2]\r\n',
@@ -142,11 +152,12 @@ def test_no_damage_makes_a_parser_crash(name, at, lost, noise):
 
 
 def test_contents_and_schemas(boot, work):
-    for name in "a.docx", "a.png", "excel.csv", "a.json":
+    for name in "a.docx", "a.xlsx", "a.png", "excel.csv", "a.json":
         (work / name).write_bytes(SOUND[name])
     cases = [
         (file("a.docx", contains="Total"), "passed"),
         (file("a.docx", contains="document"), "failed"),
+        (file("a.xlsx", contains="Total\t42"), "passed"),
         (file("a.png", contains="PNG"), "undecided"),
         (
             schema(

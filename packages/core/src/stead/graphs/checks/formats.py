@@ -6,7 +6,7 @@ import json
 import tomllib
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import PurePath
 from typing import Any, NoReturn
 from xml.etree import ElementTree
@@ -24,7 +24,7 @@ MAX_ALIASES = 20
 
 _DOCUMENTS = {
     ".docx": ("word/document.xml", "word/"),
-    ".xlsx": ("xl/workbook.xml", "xl/"),
+    ".xlsx": ("xl/workbook.xml", "xl/worksheets/"),
     ".pptx": ("ppt/presentation.xml", "ppt/slides/"),
     **dict.fromkeys((".odt", ".ods", ".odp"), ("content.xml", "content.xml")),
 }
@@ -183,7 +183,9 @@ def _archive(data: bytes, parts: tuple[str, str] | None) -> str | None:
         if parts is None:
             return None
         trees = {name: _xml(archive.read(name)) for name in names if _is_part(archive, name)}
-    return "\n".join(_words(tree) for name, tree in trees.items() if name.startswith(parts[1]))
+    shared = [_text(e) for tree in trees.values() for e in _named(tree, "si")]
+    held = (tree for name, tree in trees.items() if name.startswith(parts[1]))
+    return "\n".join(line for tree in held for line in _words(tree, shared) if line)
 
 
 def _is_part(archive: zipfile.ZipFile, name: str) -> bool:
@@ -191,10 +193,20 @@ def _is_part(archive: zipfile.ZipFile, name: str) -> bool:
     return name.endswith(".xml") and bool(archive.getinfo(name).file_size or "/" not in name)
 
 
-def _words(tree: ElementTree.Element) -> str:
-    """A paragraph's runs are joined, since an editor splits them anywhere."""
-    blocks = (e for e in tree.iter() if e.tag.rpartition("}")[2] in ("p", "h", "si", "c"))
-    return "\n".join("".join(each.itertext()) for each in blocks)
+def _words(tree: ElementTree.Element, shared: list[str]) -> Iterator[str]:
+    """A line for each paragraph or row. A workbook's cell may hold only the number of its text."""
+    yield from map(_text, _named(tree, "p", "h"))
+    for row in _named(tree, "row"):
+        cells = ((e.get("t"), "".join(map(_text, _named(e, "v", "is")))) for e in _named(row, "c"))
+        yield "\t".join(shared[int(value)] if kind == "s" else value for kind, value in cells)
+
+
+def _named(tree: ElementTree.Element, *names: str) -> Iterator[ElementTree.Element]:
+    return (each for each in tree.iter() if each.tag.rpartition("}")[2] in names)
+
+
+def _text(element: ElementTree.Element) -> str:
+    return "".join(element.itertext())
 
 
 _PARSERS: dict[str, Callable[[str], Callable[[], Any] | None]] = {
