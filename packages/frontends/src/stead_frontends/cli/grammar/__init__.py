@@ -19,6 +19,8 @@ SECTIONS = {
         "chat",
         "resume",
         "inbox",
+        "goal",
+        "goals",
         "runs",
         "batch",
         "undo",
