@@ -23,7 +23,9 @@ PLAN = {
 
 
 def writes(path, content):
-    return Say(calls=[("c", "write_file", {"path": path, "content": content})]), Say("Written.")
+    return Say(calls=[("c", "write_file", {"path": path, "content": content})]), Say(
+        text="Written."
+    )
 
 
 def offered(ended, start):
@@ -31,24 +33,28 @@ def offered(ended, start):
     return shlex.split(start + ended.err.rpartition(f"stead {start}")[2].splitlines()[0])
 
 
-def test_a_goal_goes_from_the_plan_gate_to_a_verified_bundle(stead, fake, work, tmp_path, confined):
-    fake.will(Say(json.dumps(PLAN)), *writes("stock.json", "{pens"))
-    fake.will(*writes("stock.json", '{"pens": 4}'), Say('{"reason": "Four.", "verdict": "passed"}'))
+def test_a_goal_goes_from_the_plan_gate_to_a_verified_bundle(
+    stead, inline, fake, work, tmp_path, confined
+):
+    fake.will(Say(text=json.dumps(PLAN)), *writes("stock.json", "{pens"))
+    fake.will(
+        *writes("stock.json", '{"pens": 4}'), Say(text='{"reason": "Four.", "verdict": "passed"}')
+    )
     planned = stead("goal", "Take stock", "--budget", "steps=20", "--json")
     goal = planned.json
     assert (planned.code, goal["status"], len(fake.requests)) == (3, "needs_approval", 1)
     assert "grep pens stock.json" in planned.err
     assert "budget: steps=20" in planned.err
 
-    assert stead(*offered(planned, "inbox approve")).code == 0
+    assert inline(*offered(planned, "inbox approve")).code == 0
     reviewed = stead("goals", "resume", goal["id"])
     assert (reviewed.code, "The count is plausible" in reviewed.err) == (3, True)
-    assert stead(*offered(reviewed, "inbox approve")).code == 0
-    done = stead("goals", "resume", goal["id"])
+    assert inline(*offered(reviewed, "inbox approve")).code == 0
+    done = inline("goals", "resume", goal["id"])
     assert (done.code, "The count may be stale" in done.err) == (0, True)
 
     archive = tmp_path / "stock.zip"
-    assert stead("bundle", goal["run"]["id"], "--out", archive).code == 0
+    assert inline("bundle", goal["run"]["id"], "--out", archive).code == 0
     verified = stead("verify", archive, "--home", tmp_path / "elsewhere", "--json")
     bundle = verified.json["bundle"]
     assert (verified.code, verified.json["intact"], bundle["outcome"]) == (0, True, "completed")
@@ -61,7 +67,9 @@ def test_a_goal_goes_from_the_plan_gate_to_a_verified_bundle(stead, fake, work, 
 
 
 def test_a_rejected_plan_is_amended_in_words_and_then_as_a_file(inline, fake, work):
-    fake.will(Say(json.dumps(PLAN)), Say(json.dumps(spec(task("a")))), *writes("b.txt", "made"))
+    fake.will(
+        Say(text=json.dumps(PLAN)), Say(text=json.dumps(spec(task("a")))), *writes("b.txt", "made")
+    )
     planned = inline("goal", "Take stock", "--json")
     name = planned.json["id"]
     inline(*offered(planned, "inbox reject"), "--reason", "Just a.txt")

@@ -19,7 +19,7 @@ RequestId = Annotated[
 
 def _goal(
     context: Context,
-    words: Annotated[str, Argument(metavar="[WORDS]", help="What you want.")] = "",
+    words: Annotated[str, Argument(metavar="WORDS", help="What you want.")] = "",
     spec: Spec = None,
     budget: Limits = None,
     model: Annotated[
@@ -57,7 +57,7 @@ def _goals_amend(
     context: Context,
     goal: GoalId,
     words: Annotated[
-        str, Argument(metavar="[WORDS]", help="The change. The default is why you rejected it.")
+        str, Argument(metavar="WORDS", help="The change. The default is why you rejected it.")
     ] = "",
     spec: Spec = None,
     budget: Limits = None,

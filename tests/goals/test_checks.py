@@ -94,12 +94,6 @@ BROKEN = {
 UNKNOWN = {"c.mp3": b"la la", "c.bin": PNG, "deep.json": b"[" * 200_000}
 
 
-@pytest.fixture
-def work(tmp_path):
-    (folder := tmp_path / "work").mkdir()
-    return folder.resolve()
-
-
 def checked(runtime, *checks, **order):
     return run(runtime, node("n", use("add", a=1, b=2), checks=checks), **order)
 
