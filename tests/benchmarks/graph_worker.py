@@ -8,6 +8,7 @@ import operator
 import sqlite3
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, TypedDict
 
@@ -32,6 +33,7 @@ def edges(shape, size):
         yield f"n{n}", [f"n{each}" for each in needs]
 
 
+@contextmanager
 def stead(shape, size, folder):
     from stead import Runtime
     from stead_studio.workflows import Workflows
@@ -44,9 +46,10 @@ def stead(shape, size, folder):
     workflows = Workflows()
     with Runtime("local:", tools=[add], plugins=[workflows], home=folder):
         workflows.save_sync(json.dumps({"name": "sums", "nodes": nodes}))
-        assert workflows.run_sync("sums").status == "completed"
+        yield lambda: workflows.run_sync("sums").status == "completed"
 
 
+@contextmanager
 def langgraph(shape, size, folder, durability):
     from langgraph.checkpoint.sqlite import SqliteSaver
     from langgraph.graph import START, StateGraph
@@ -64,21 +67,25 @@ def langgraph(shape, size, folder, durability):
     database = sqlite3.connect(folder / "graph.db", check_same_thread=False)
     graph = builder.compile(checkpointer=SqliteSaver(database))
     config = {"configurable": {"thread_id": "t"}, "recursion_limit": size + 1}
-    assert graph.invoke({"total": 0}, config, durability=durability)["total"] == size
+    yield lambda: graph.invoke({"total": 0}, config, durability=durability)["total"] == size
     database.close()
 
 
 def main():
     row, shape, size, folder = sys.argv[1], sys.argv[2], int(sys.argv[3]), Path(sys.argv[4])
     work = stead if row == "stead" else lambda *arguments: langgraph(*arguments, row)
-    work(shape, 2 * WIDTH, folder / "warm")  # So that imports do not flatter the growth.
+    with work(shape, 2 * WIDTH, folder / "warm") as run:  # So that imports flatter no growth.
+        assert run()
     calls.clear()
-    wall, cpu = time.perf_counter(), time.process_time()
-    work(shape, size, folder / "timed")
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    began = time.perf_counter()
+    with work(shape, size, folder / "timed") as run:
+        wall, cpu = time.perf_counter(), time.process_time()
+        define = wall - began
+        assert run()
+        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     assert len(calls) == size
     disk = sum(each.stat().st_size for each in (folder / "timed").rglob("*") if each.is_file())
-    print(json.dumps({"wall": wall, "cpu": cpu, "disk": disk}))
+    print(json.dumps({"define": define, "wall": wall, "cpu": cpu, "disk": disk}))
 
 
 if __name__ == "__main__":
