@@ -201,5 +201,9 @@ class RunState:
         holds = {task.held.status for task in self.waiting.values() if task.held}
         if self.ready or self.chores or not all(task.watch for task in self.waiting.values()):
             return "queued"
+        if any(
+            task.stop and task.held and not task.held.stopping for task in self.waiting.values()
+        ):
+            return "queued"  # Its session has yet to be told to stop.
         ranked: tuple[RunStatus, ...] = "needs_review", "needs_approval", "needs_input"
         return next((each for each in ranked if each in holds), "waiting")
