@@ -51,6 +51,7 @@ if TYPE_CHECKING:
     from stead.graphs import Runs
     from stead.plugins.extensions import Extensions
     from stead.projects.registry import Projects
+    from stead.scheduler.jobs import Jobs
     from stead.search.hits import Hit
 
 
@@ -185,6 +186,13 @@ class Runtime:
     def runs(self) -> "Runs":
         """The runs of goals, workflows, jobs, batches and delegations."""
         return self._backstage.runs
+
+    @property
+    def jobs(self) -> "Jobs":
+        """The prompts that run on a schedule."""
+        from stead.scheduler.jobs import Jobs
+
+        return Jobs(self._backstage)
 
     @property
     def extensions(self) -> "Extensions":

@@ -97,7 +97,8 @@ def make_schedule(
     first = None if at is None else read_time(at, zone, now)
     if every is not None:
         step = read_span(every)
-        return Schedule(tz=zone.key, every=int(step.total_seconds()), at=first or now + step)
+        first = first or now + step
+        return Schedule(tz=zone.key, every=int(step.total_seconds()), at=first)
     if first is not None and first <= now:
         raise InvalidInput(
             f"{first.astimezone(zone).isoformat(timespec='seconds')} has already passed.",
@@ -121,6 +122,12 @@ def settle(
     if left := latest[: len(latest) - len(run)]:
         missed = Missed(due, left[-1], _count(schedule, due, left[-1]))
     return Arrears(missed, run, schedule.after(now))
+
+
+def forgo(schedule: Schedule, due: datetime, now: datetime) -> Missed:
+    """Sum up all the times from `due`, which has come, up to now."""
+    last = (_latest(schedule, due, now, 1) or [due])[-1]
+    return Missed(due, last, _count(schedule, due, last))
 
 
 def _latest(schedule: Schedule, first: datetime, now: datetime, wanted: int) -> list[datetime]:

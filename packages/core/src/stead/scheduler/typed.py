@@ -5,37 +5,29 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
+from stead.durations import parse_duration
 from stead.limits import check_name
 from stead.scheduler.zones import instant
 from stead_sdk import InvalidInput
 
 LONGEST = timedelta(days=3650)
 _UNITS = {"week": 604_800, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
-_SPELLINGS = {
-    spelling: seconds
-    for unit, seconds in (_UNITS | {"wk": 604_800, "hr": 3600, "min": 60, "sec": 1}).items()
-    for spelling in (unit[0], unit, f"{unit}s")
-}
-_PART = r"([0-9]{1,9}(?:\.[0-9]{1,3})?) ?([a-z]+) ?"
 _CLOCK = r"(?:(\S+) )??(?:at )?([0-9]{1,2})(?::([0-9]{2}))? ?([ap]m)?"
 _WEEKDAYS = "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"
 
 
 def read_span(given: timedelta | float | str) -> timedelta:
-    """Accept from one second to ten years: a `timedelta`, seconds, or text such as `1h30m`."""
-    seconds: object = given.total_seconds() if isinstance(given, timedelta) else given
-    if isinstance(given, str):
-        text = " ".join(given[:100].lower().split())
-        parts = re.findall(_PART, text) if re.fullmatch(f"(?:{_PART})+", text) else []
-        parts = [("1", text)] if text in _UNITS else parts
-        if parts and all(unit in _SPELLINGS for _, unit in parts):
-            seconds = sum(float(number) * _SPELLINGS[unit] for number, unit in parts)
-    usable = isinstance(seconds, int | float) and not isinstance(seconds, bool)
-    if usable and isinstance(seconds, int | float) and 1 <= seconds <= LONGEST.total_seconds():
+    """Accept whole seconds from one up: a `timedelta`, a number, `1h30m` or `hour`."""
+    value = given.total_seconds() if isinstance(given, timedelta) else given
+    if isinstance(value, str) and value.strip().isdigit():
+        fault = "has no unit"
+    elif (seconds := parse_duration(f"1 {value}" if value in [*_UNITS] else value)) < 1:
+        fault = "is less than a second"
+    else:
         return timedelta(seconds=round(seconds))
     raise InvalidInput(
-        f"{given!r:.80} is not a length of time from one second to ten years.",
-        code="invalid_interval",
+        f"The length of time {given!r:.80} {fault}.",
+        code="invalid_duration",
         next_step="Give a number and a unit, as in 30s, 15m, 1h30m, 2d or 1w.",
     )
 
@@ -56,10 +48,10 @@ def read_time(given: datetime | str, zone: ZoneInfo, now: datetime) -> datetime:
     """
     if isinstance(given, datetime):
         return instant(given, zone)
-    text = " ".join(check_name(given, "A time").lower().split())
-    if text.startswith(("in ", "+")):
-        return (now + read_span(text.removeprefix("in ").removeprefix("+"))).astimezone(UTC)
-    words = text.replace("noon", "12:00")
+    text = " ".join(check_name(given, "A time").split())
+    if ahead := re.fullmatch(r"(?i)(?:in |\+)(.+)", text):
+        return (now + read_span(ahead[1])).astimezone(UTC)
+    words = text.lower().replace("noon", "12:00")
     if (found := re.fullmatch(_CLOCK, words)) and (clock := _time_of_day(*found.groups()[1:])):
         here = now.astimezone(zone).replace(tzinfo=None)
         if day := _day("" if found[1] in (None, "at") else found[1], clock, here):

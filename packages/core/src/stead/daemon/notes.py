@@ -1,0 +1,107 @@
+"""What a daemon tells of itself, in a file beside the home's locks.
+
+It is about one process on one machine, so it is in neither the ledger nor a backup, and it is
+written only when it changes.
+"""
+
+import hashlib
+import logging
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from stead.daemon.presence import is_running
+from stead.home import CATALOGUE, ENV_FILE
+from stead.profiles.files import write_text
+from stead.records.history import PROJECTION
+from stead.runtime.services import Services
+from stead.store.protocol import Query
+from stead_sdk import SteadError
+from stead_sdk.data import Data
+
+if TYPE_CHECKING:
+    from stead.runtime.runtime import Runtime
+
+log = logging.getLogger("stead")
+
+SETTINGS = "config.toml", ENV_FILE, CATALOGUE
+READ_AT_START = "stead:plugin", "ssh.hosts", "mcp.server"
+"""The kinds of record that a runtime reads as it opens."""
+
+
+class Fault(Data):
+    """Work that the daemon is leaving alone, and why."""
+
+    subject: str
+    """Such as `job digest`, `session trip` or a run's id."""
+    code: str
+    message: str
+    next_step: str
+    since: datetime
+
+
+class DaemonStatus(Data):
+    """Whether a daemon serves a profile, and how it fares."""
+
+    running: bool
+    pid: int | None = None
+    started: datetime | None = None
+    needs_restart: bool = False
+    """Settings, secrets or installed plugins have changed since it started."""
+    working: tuple[str, ...] = ()
+    faults: tuple[Fault, ...] = ()
+
+
+class Notes(Data):
+    """The file's content."""
+
+    pid: int | None = None
+    started: datetime | None = None
+    setup: str = ""
+    working: tuple[str, ...] = ()
+    faults: tuple[Fault, ...] = ()
+    strikes: dict[str, int] = Field(default_factory=dict)
+    """By stream, how many times in a row it was taken up and never put down."""
+
+
+def status(runtime: "Runtime") -> DaemonStatus:
+    """Report on the daemon of this runtime's profile."""
+    if not is_running(runtime):
+        return DaemonStatus(running=False)
+    notes = read_notes(runtime._services)
+    changed = notes.setup not in ("", setup_of(runtime._services))
+    return DaemonStatus.model_validate(dict(notes) | {"running": True, "needs_restart": changed})
+
+
+def read_notes(services: Services) -> Notes:
+    """A file that is missing or damaged says nothing."""
+    with suppress(OSError, ValueError):
+        return Notes.model_validate_json(_path(services).read_bytes())
+    return Notes()
+
+
+def write_notes(services: Services, notes: Notes) -> None:
+    """The work goes on even if this fails."""
+    try:
+        write_text(_path(services), notes.model_dump_json())
+    except SteadError as error:
+        log.warning("The daemon could not record its status. %s", error.message)
+
+
+def setup_of(services: Services) -> str:
+    """Digest what a runtime reads as it opens. No secret goes into it."""
+    marks: list[object] = []
+    for name in SETTINGS:
+        with suppress(OSError):
+            found = (services.folder / name).stat()
+            marks.append((name, found.st_mtime_ns, found.st_size))
+    for kind in READ_AT_START:
+        marks += (row.body for row in services.store.rows(Query(PROJECTION, kind=kind)))
+    return hashlib.sha256(repr(marks).encode()).hexdigest()[:16]
+
+
+def _path(services: Services) -> Path:
+    return services.folder.parent / ".locks" / f"{services.folder.name}.daemon.json"
