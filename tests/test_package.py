@@ -87,6 +87,8 @@ def test_the_lock_file_satisfies_every_dependency():
         "stead.remote",
         "stead.sandbox",
         "stead.scheduler.cron",
+        "stead.scheduler.jobs",
+        "stead.daemon",
         "stead_sdk.testing",
         "stead.installing",
         "stead.plugins.extensions",

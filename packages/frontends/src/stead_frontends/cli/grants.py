@@ -61,6 +61,9 @@ def _card(screen: Screen, grant: Grant, names: Mapping[str, str]) -> Iterator[Te
     reach = f"session {names.get(grant.session, grant.session)}" if grant.session else "standing"
     until = f"until {cards.moment(grant.expires)}" if grant.expires else "no expiry"
     state = (until, "") if grant.status == "active" else (grant.status, "red")
+    if grant.job:
+        reach = f"only for the messages of job {grant.job}"
+        state = ("as long as the job", "") if grant.status == "active" else state
     yield line((grant.id, "bold"), f" · {reach} · ", state)
     yield from show_scope(grant.scope.model_dump(mode="json"), screen.width())
     if grant.workspace:

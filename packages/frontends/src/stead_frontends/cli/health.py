@@ -65,12 +65,14 @@ def verdict(found: Verification, receipts: int = 0) -> Iterator[Text]:
 
 def doctor(screen: Screen, rebuild: bool, export: str | None) -> Exit:
     """Report on the home, even one that no runtime can open."""
+    from stead_frontends.cli.daemon import checkup
     from stead_frontends.cli.memory.checkup import Checkup
     from stead_frontends.cli.plugins.checkup import PluginCheckup
 
     options, found, error = screen.options, None, None
     folder, model = Config(*place_of(options)).path.parent, None
     defences, memory, plugins = Defences(), Checkup(), PluginCheckup()
+    daemon, daemon_row = dict[str, object](), ("Daemon", "", "")
     try:
         with open_runtime(options) as runtime:
             folder, model = runtime.home / runtime.profile, runtime.model_for().name
@@ -79,10 +81,11 @@ def doctor(screen: Screen, rebuild: bool, export: str | None) -> Exit:
             if found.ok:  # Looking at memory takes in outside edits, which writes.
                 memory.read(screen, runtime)
                 plugins.read(runtime)
+                daemon, daemon_row = checkup(screen, runtime)
     except SteadError as caught:
         error = caught
     shareable = _shareable(folder, found, error) | defences.report(shareable=True)
-    shareable |= memory.report(shareable=True) | plugins.report(shareable=True)
+    shareable |= memory.report(shareable=True) | plugins.report(shareable=True) | {"daemon": daemon}
     shareable["ok"] &= defences.fault is None and memory.fault is None and plugins.ok
     if export is not None:
         resolved(export).write_text(json.dumps(shareable, indent=2) + "\n", encoding="utf-8")
@@ -95,6 +98,7 @@ def doctor(screen: Screen, rebuild: bool, export: str | None) -> Exit:
         *(_findings(screen, found) if found else ()),
         *memory.rows,
         *plugins.rows(),
+        daemon_row,
         *([("Fault", f"{error.message} [{error.code}]", "red")] if error else ()),
         ("Next", error.next_step if error else "", ""),
         ("Exported", f"{export}, with no names, paths or content" if export else "", ""),

@@ -31,6 +31,7 @@ SECTIONS = {
         "script",
         "board",
         "cron",
+        "daemon",
     ),
     "Extensions": ("plugins", "skills", "mcp", "scripts", "deps", "browser"),
     "Permissions": ("grants", "policy"),
