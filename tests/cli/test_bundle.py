@@ -41,6 +41,18 @@ def test_the_undo_that_a_bundle_offers_works(inline, failed, work):
     assert inline("bundle", undo["session"], "--json").json["artifacts"] == []
 
 
+@pytest.mark.parametrize("edited", [False, True])
+def test_a_whole_run_is_undone_newest_first_and_spares_later_edits(inline, library, work, edited):
+    first, second = (use("write_file", path="f", content=each) for each in ("one", "two"))
+    done = run(library, node("a", first), node("b", second, "a"))
+    assert len(inline("undo", "--run", done.id, "--dry-run", "--json").json) == 2
+    if edited:
+        (work / "f").write_text("mine")
+    ended = inline("undo", "--run", done.id, "--yes", "--json")
+    left = [each.read_text() for each in work.iterdir()]
+    assert (ended.code, len(ended.json), left) == ((1, 1, ["mine"]) if edited else (0, 2, []))
+
+
 def test_deleting_a_run_asks_first(inline, failed):
     assert inline("runs", "delete", failed.id).code == 2
     assert inline("runs", "delete", failed.id, "--yes").code == 0

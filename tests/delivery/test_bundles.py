@@ -57,6 +57,15 @@ def test_a_failed_check_is_not_verified(boot, site):
     assert (bundle.outcome, bundle.verified, bundle.summary) == ("failed", "failed", "")
 
 
+def test_checks_do_not_verify_a_file_that_was_altered_after_them(boot, site):
+    runtime, check = boot(workspace=site), Check(kind="file", path="a")
+    write = node("w", use("write_file", path="a", content="x"), checks=(check,))
+    waiting = run(runtime, write, node("ask", Approval(question="Go on?"), "w"))
+    (site / "a").write_text("other")
+    approve_all(runtime)
+    assert runtime.runs.bundle(runtime.runs.resume_sync(waiting.id).id).verified == "incomplete"
+
+
 def test_an_unknown_outcome_is_not_success_whatever_the_model_says(boot):
     @tool(effect="irreversible")
     def send() -> str:

@@ -108,7 +108,7 @@ def test_undone_work_is_no_artifact(boot, site):
         runtime.session(undo.session).undo_sync(undo.action)
         bundle = runtime.runs.bundle(done.id)
         assert [each.sha256 for each in bundle.artifacts] == left
-        assert len(bundle.undoable) == len(left)
+        assert (bundle.outcome, len(bundle.undoable)) == ("partial", len(left))
 
 
 @pytest.mark.parametrize("ending", ["failed", "cancelled"])

@@ -55,8 +55,14 @@ def risks_of(deeds: Sequence[Deed]) -> Iterator[str]:
         if short := [each.action.call.name for each in deeds if each.action.status == status]:
             many = "1 action" if len(short) == 1 else f"{len(short):,} actions"
             yield f"{many} ended as {status}: {', '.join(sorted(set(short))[:10])}."
-    if undone := sum(each.undone and not each.is_undo for each in deeds):
-        yield f"{undone:,} of its actions {'was' if undone == 1 else 'were'} undone afterwards."
+
+
+def undoing_of(deeds: Sequence[Deed]) -> list[str]:
+    """Say how much of the work has been taken back, if any has."""
+    own = (each for each in deeds if not each.is_undo and left_a_mark(each.action))
+    number = sum(each.undone for each in own if not each.action.delegates)
+    said = f"{number:,} of its actions {'was' if number == 1 else 'were'} undone afterwards."
+    return [said] if number else []
 
 
 def reversibility(deeds: Sequence[Deed], expired: Collection[str]) -> tuple[list[Undo], list[str]]:

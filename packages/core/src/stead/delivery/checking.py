@@ -21,9 +21,17 @@ from stead_sdk import NotFound, SteadError
 from stead_sdk.data import Data
 
 MAX_PROBLEMS = 20
+MAX_INDEX = 16 << 20
 MAX_ARCHIVE = zips.MAX_BYTES + (64 << 20)
 
-_MALFORMED = ValueError, TypeError, LookupError, AttributeError, AssertionError, RecursionError
+_MALFORMED = (
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    AssertionError,
+    RecursionError,
+)
 """What events that no Stead wrote can raise as they are folded, whatever their hashes."""
 
 
@@ -33,7 +41,7 @@ class BundleCheck(Data):
     intact: bool
     """Its parts agree with each other. That says nothing of whether the work succeeded."""
     digest: str
-    """The file's SHA-256. Only comparing it, or a receipt, exposes an archive that was rebuilt."""
+    """The file's SHA-256. Only comparing it exposes an archive that was rebuilt."""
     problems: tuple[str, ...]
     files: int = 0
     streams: int = 0
@@ -71,7 +79,7 @@ def verify(path: StrPath, *, receipts: Iterable[Receipt] = ()) -> BundleCheck:
         return _check(files, kept, digest)
     except zips.Unfit as error:
         fault = str(error)
-    except _MALFORMED as error:
+    except (*_MALFORMED, OverflowError) as error:
         fault = f"its contents are malformed ({type(error).__name__})"
     problem = storable(f"It is not an intact bundle: {fault}.")
     return BundleCheck(intact=False, digest=digest, problems=(problem,))
@@ -102,7 +110,9 @@ def _check(files: dict[str, bytes], receipts: Sequence[Receipt], digest: str) ->
 
 
 def _index(files: Mapping[str, bytes]) -> packing.Index:
-    found = json.loads(files.get(packing.INDEX, b"{}"))
+    if len(text := files.get(packing.INDEX, b"{}")) > MAX_INDEX:
+        raise zips.Unfit(f"its manifest is larger than {MAX_INDEX >> 20} MiB")
+    found = json.loads(text)
     version = found.get("stead_bundle") if isinstance(found, dict) else None
     if type(version) is not int:
         raise zips.Unfit("it has no manifest of a Stead bundle")

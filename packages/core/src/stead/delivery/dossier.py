@@ -40,8 +40,6 @@ class BundleMade(Fact):
 
     subject: str
     heads: tuple[Receipt, ...]
-    collected: bool
-    """The manifest is the cover's, as the subject has none that still holds."""
     expired: tuple[str, ...]
     """The actions whose checkpoints are gone."""
     abridged: dict[str, str]
@@ -99,6 +97,15 @@ class Dossier:
         """Every action, oldest first."""
         return sorted(self._deeds(), key=lambda deed: deed.time)
 
+    def own_manifest(self) -> Manifest | None:
+        """That of a run that has ended, unless it came to nothing or there has been an undo."""
+        run = self.runs.get(self.subject)
+        turns = (turn for each in self.sessions.values() for turn in each.turns.values())
+        if run is None or not run.root.ended or any(turn.accepted.undo for turn in turns):
+            return None
+        failed = run.artifacts and all(isinstance(e, ArtifactsMissed) for e in run.artifacts)
+        return None if failed else run.artifacts
+
     def time_of(self, stream: str, seq: int) -> datetime:
         """When an event was recorded."""
         return datetime.fromisoformat(self.entries[stream][seq - 1].time)
@@ -153,9 +160,8 @@ class Sealed:
 
     @property
     def manifest(self) -> Manifest:
-        if self.made.collected:
-            return self.collected
-        return self.dossier.runs[self.dossier.subject].artifacts
+        own = self.dossier.own_manifest()
+        return self.collected if own is None else own
 
     @property
     def artifacts(self) -> list[ArtifactRecorded]:

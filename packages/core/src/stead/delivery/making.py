@@ -16,7 +16,6 @@ from stead.delivery.family import gather
 from stead.delivery.manifest import collect
 from stead.delivery.shapes import Bundle, Exported
 from stead.delivery.summing import sum_up
-from stead.graphs.facts import ArtifactsMissed
 from stead.home import StrPath
 from stead.labels import note_private
 from stead.ledger.facts import Erased
@@ -59,13 +58,12 @@ def _seal(services: "Services", dossier: Dossier, contents: dict[str, bytes]) ->
         contents[blob := hashlib.sha256(data).hexdigest()] = data
         return blob
 
-    fresh = not _has_manifest(dossier)
+    fresh = dossier.own_manifest() is None
     collected: Manifest = collect(services, lambda: dossier, keep) if fresh else ()
     recorded = (each for each in dossier.deeds() if has_files(each.action))
     made = BundleMade(
         subject=dossier.subject,
         heads=dossier.heads(),
-        collected=fresh,
         expired=tuple(
             each.action.id
             for each in recorded
@@ -78,14 +76,6 @@ def _seal(services: "Services", dossier: Dossier, contents: dict[str, bytes]) ->
         head = Head(cover[-1].seq, cover[-1].hash) if cover else Head()
         cover.append(seal_fact(COVER, head, fact, services.clock.now()))
     return Sealed(dossier, cover, made, collected)
-
-
-def _has_manifest(dossier: Dossier) -> bool:
-    """A run's own holds, unless collecting it failed outright or some of the work is undone."""
-    run = dossier.runs.get(dossier.subject)
-    if run is None or not run.root.ended or any(each.is_undo for each in dossier.deeds()):
-        return False
-    return not (run.artifacts and all(isinstance(e, ArtifactsMissed) for e in run.artifacts))
 
 
 def _export(

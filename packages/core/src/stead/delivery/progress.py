@@ -7,7 +7,7 @@ from datetime import datetime
 import attrs
 
 from stead.delivery.shapes import CheckResult, Outcome, Part
-from stead.graphs.definition import Approval
+from stead.graphs.definition import Approval, Call
 from stead.graphs.state import RunState, Task
 from stead.models.messages import text_of
 from stead.sessions.state import SessionState, TurnState
@@ -125,7 +125,8 @@ def _note(task: Task) -> str | None:
 
 
 def _part(task: Task) -> Part:
-    title = task.node.title or task.node.do.kind
+    step = task.node.do
+    title = task.node.title or (step.tool if isinstance(step, Call) else step.kind)
     return Part(id=task.path, title=title, status=_status(task), note=_note(task))
 
 
@@ -147,6 +148,8 @@ def _said(status: str) -> str:
 def _run_steps(run: RunState) -> Iterator[str]:
     if run.root.error:
         yield run.root.error.next_step
+    if run.opened.parent:  # Only the session that delegated it can move it.
+        return
     if run.root.phase in ("failed", "cancelled"):
         yield f"`stead runs retry {run.id}` tries again what did not complete."
     elif not run.root.ended:

@@ -140,7 +140,7 @@ def _parts(bundle: Bundle) -> Content:
 
 
 def _evidence(each: Evidence) -> Html:
-    about = f" {each.effect or ''} · {each.part} · {wording.moment(each.time)}"
+    about = f" · effect {each.effect or 'unknown'} · in {each.part} · {wording.moment(each.time)}"
     title = tag(
         "h3", each.tool, " ", _status(each.status), ", undone" * each.undone, tag("small", about)
     )

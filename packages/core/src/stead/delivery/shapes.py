@@ -15,7 +15,7 @@ from stead_sdk import InvalidInput
 from stead_sdk.data import Data, Json
 
 Outcome = Literal["completed", "partial", "unknown", "failed", "cancelled", "unfinished"]
-Verified = Literal["passed", "failed", "opinion", "unchecked"]
+Verified = Literal["passed", "failed", "opinion", "incomplete", "unchecked"]
 
 
 class Artifact(Data):

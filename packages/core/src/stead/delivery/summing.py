@@ -26,14 +26,17 @@ def sum_up(sealed: Sealed) -> Bundle:
     opinions = list(progress.findings_of(run, by_model=True)) if run else []
     artifacts, doubts = _artifacts(sealed.artifacts), actions.doubts_of(deeds)
     missing = [*got.missing, *doubts, *_gaps(sealed, artifacts)]
+    undone = actions.undoing_of(deeds)  # In a conversation, it is one more thing that was asked.
+    missing += undone if run else ()
     undoable, lasting = actions.reversibility(deeds, frozenset(sealed.made.expired))
     outcome, purpose = _outcome(got.ending, doubts, missing), run.purpose if run else None
     risks = [*(purpose.risks if purpose else ()), *got.caveats, *actions.risks_of(deeds)]
+    risks += () if run else undone
     return Bundle(
         **{name: getattr(got, name) for name in _SHARED},
         made=datetime.fromisoformat(sealed.cover[-1].time),
         outcome=outcome,
-        verified=_verified(got.ending, checks, opinions),
+        verified=_verified(outcome, checks, opinions),
         purpose=purpose,
         missing=tuple(missing),
         artifacts=artifacts,
@@ -69,13 +72,13 @@ def _outcome(ending: Outcome, doubts: Sequence[str], missing: Sequence[str]) -> 
 
 
 def _verified(
-    ending: Outcome, checks: Sequence[CheckResult], opinions: Sequence[CheckResult]
+    outcome: Outcome, checks: Sequence[CheckResult], opinions: Sequence[CheckResult]
 ) -> Verified:
     """Work that stopped short is not verified by the checks that it did get to."""
     if any(each.verdict != "passed" for each in (*checks, *opinions)):
         return "failed"
-    if ending != "completed":
-        return "unchecked"
+    if outcome != "completed" and (checks or opinions):
+        return "incomplete"
     return "passed" if checks else "opinion" if opinions else "unchecked"
 
 

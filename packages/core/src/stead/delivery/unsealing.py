@@ -1,5 +1,6 @@
 """From an archive's events back to a dossier, with every chain checked on the way."""
 
+import io
 import json
 
 from stead.delivery.dossier import ABRIDGED, COVER, BundleMade, Dossier, Sealed, decode, key_of
@@ -16,7 +17,7 @@ _COVER_FACTS = by_type(ArtifactRecorded, ArtifactsMissed, BundleMade)
 def unseal(lines: bytes) -> Sealed:
     """Read `events.jsonl`, or raise `Unfit`."""
     streams: dict[str, list[Entry]] = {}
-    for line in lines.splitlines():
+    for line in io.BytesIO(lines):
         entry = _entry(line)
         streams.setdefault(entry.stream, []).append(entry)
     for entries in streams.values():

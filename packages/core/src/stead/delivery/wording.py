@@ -17,6 +17,7 @@ _VERIFIED: dict[Verified, str] = {
     "passed": "Yes, its checks passed",
     "failed": "No, a check did not pass",
     "opinion": "No, it has only a model's opinion",
+    "incomplete": "No, the checks that ran passed, but the work is not whole",
     "unchecked": "No, the result was not checked",
 }
 

@@ -78,6 +78,11 @@ def describe(screen: Screen, made: Bundle, *, undo: bool = True) -> Iterator[Tex
     yield from _section("Opinions of a model", _checks(made.opinions))
     yield from _section("Risks", [line(brief(each, 600)) for each in made.risks])
     yield from _section("Next steps", [line(brief(each, 600)) for each in made.next_steps])
+    yield from reversibility(screen, made, undo=undo)
+
+
+def reversibility(screen: Screen, made: Bundle, *, undo: bool = True) -> Iterator[Text]:
+    """What can be taken back, if `undo` is possible from here, and what cannot."""
     if undo:
         yield from _section("Can be undone, newest first", list(_undoable(screen, made)))
     tools = {each.action: f"{each.tool} for {each.part}" for each in made.evidence}
@@ -143,6 +148,8 @@ def _undoable(screen: Screen, made: Bundle) -> Iterator[Text]:
 def _further(screen: Screen, made: Bundle) -> Iterator[Text]:
     export = screen.command("bundle", "--out", "FILE.zip", name=made.subject)
     yield Text()
+    if made.kind != "session" and made.finished and len(made.undoable) > 1:
+        yield line((f"Undo it all: `{screen.command('undo', '--run', made.subject)}`", "dim"))
     yield line((f"Evidence: `{screen.command('replay', name=made.subject)}`", "dim"))
     yield line((f"Archive with a report: `{export}`", "dim"))
 

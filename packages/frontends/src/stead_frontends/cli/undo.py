@@ -6,13 +6,13 @@ from pathlib import Path
 
 from rich.text import Text
 
-from stead import NotFound, Runtime, Session, SessionInfo, Undone, UndoPlan
+from stead import Conflict, NotFound, Runtime, Session, SessionInfo, Undone, UndoPlan
 from stead_frontends.cli import items, outcomes, prompts, undo_cards
 from stead_frontends.cli.faults import declined
 from stead_frontends.cli.opening import every, find_session, open_assistant, origin_of
 from stead_frontends.cli.options import Exit
 from stead_frontends.cli.screen import Screen
-from stead_frontends.cli.text import line
+from stead_frontends.cli.text import count, line
 from stead_frontends.cli.turns import ENDED, exit_code
 
 
@@ -29,6 +29,41 @@ def undo(screen: Screen, name: str | None, action: str | None, dry_run: bool) ->
     screen.result(done, undo_cards.outcome(done))
     _explain_wait(screen, done)
     return _exit_code(plan, done)
+
+
+def undo_run(screen: Screen, run: str, dry_run: bool) -> Exit:
+    """Take back a run's actions, newest first, and stop at one that does not go as planned."""
+    from stead_frontends.cli.bundles import reversibility
+
+    results, code = [], Exit.DONE
+    with open_assistant(screen) as runtime:
+        if not (bundle := runtime.runs.bundle(run)).finished:
+            next_step = f"Stop it first: `{screen.command('runs', 'cancel', run)}`."
+            raise Conflict(f"Run {run} has not ended.", code="run_busy", next_step=next_step)
+        if not bundle.undoable:
+            next_step = f"`{screen.command('bundle', run)}` shows what it did."
+            raise NotFound(
+                f"{run} has nothing to undo.", code="nothing_to_undo", next_step=next_step
+            )
+        if dry_run:
+            screen.result(bundle.undoable, reversibility(screen, bundle))
+            return code
+        screen.tell(*reversibility(screen, bundle), Text())
+        if screen.interactive:
+            screen.forget_typing()
+        if not screen.confirm(f"Undo {count(len(bundle.undoable), 'action')}?"):
+            raise declined("Nothing was changed.")
+        for each in bundle.undoable:
+            plan = (session := find_session(screen, runtime, each.session)).undo_plan(each.action)
+            results.append(done := _carry_out(screen, runtime, session, plan))
+            _explain_wait(screen, done)
+            if (code := _exit_code(plan, done)) != Exit.DONE:
+                break
+    lines = [shown for done in results for shown in undo_cards.outcome(done)]
+    if left := len(bundle.undoable) - len(results):
+        lines.append(line((f"It stopped there, before {count(left, 'earlier action')}.", "yellow")))
+    screen.result(results, lines)
+    return code
 
 
 def undo_session(

@@ -17,9 +17,16 @@ def _undo(
     action: Annotated[
         str | None, Option(metavar="ID", help="Only this action, instead of the last turn.")
     ] = None,
+    run: Annotated[
+        str | None, Option("--run", metavar="ID", help="All that a run did, newest first.")
+    ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only show what it would do.")] = False,
 ) -> Exit:
     """Take back the last turn. It shows the diff, then asks."""
+    if run is not None:
+        if session or action:
+            context.fail("--run cannot be used with --session or --action.")
+        return perform(context, "undo.undo_run", run, dry_run)
     return perform(context, "undo.undo", session, action, dry_run)
 
 
