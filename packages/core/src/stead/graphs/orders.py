@@ -1,5 +1,6 @@
 """From a request for a run to its first event."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
@@ -113,7 +114,11 @@ def as_terms(snapshot: Snapshot) -> Snapshot:
 def clean_graph(services: Services, graph: Graph) -> Graph:
     """Refuse a faulty graph, and redact a sound one."""
     check_graph(graph)
-    return Graph.model_validate(services.redactor.json(graph.model_dump(mode="json")))
+    plain = graph.model_dump(mode="json", exclude_none=True)
+    text = json.dumps(plain)  # Searching one text is far quicker than searching each field.
+    if "\\ud" not in text and services.redactor.text(text) == text:
+        return graph
+    return Graph.model_validate(services.redactor.json(plain))
 
 
 def clean_purpose(services: Services, purpose: Purpose | None) -> Purpose | None:

@@ -69,9 +69,14 @@ def request_key(owner: str | None, request_id: str) -> str:
 
 
 def _summarise(state: RunState) -> Row:
-    info = describe(state)
-    body, rank = info.model_dump_json(exclude_defaults=True), format_time(info.created)
-    return Row(PROJECTION, info.id, state.stream, body, info.owner, info.kind, info.status, rank)
+    """Most commits of a long run leave this row as it was."""
+    moving = state.status, state.wakes, state.edition, state.root.stamp
+    if state.summary is None or state.summary[0] != moving:
+        info = describe(state)
+        body, rank = info.model_dump_json(exclude_defaults=True), format_time(info.created)
+        row = Row(PROJECTION, info.id, state.stream, body, info.owner, info.kind, info.status, rank)
+        state.summary = moving, row
+    return state.summary[1]
 
 
 def _project(state: RunState, fact: Fact) -> Iterator[Row]:

@@ -60,6 +60,7 @@ class Tally(NamedTuple):
         )
 
 
+UNUSED = Tally()
 UNITS = {"steps": "steps", "tokens": "tokens", "cost": "dollars", "seconds": "seconds"}
 
 

@@ -1,6 +1,5 @@
 """What a run's events add up to."""
 
-from collections import deque
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, Literal
@@ -20,11 +19,12 @@ from stead.graphs.facts import (
     TaskStarted,
     TaskWaiting,
 )
-from stead.graphs.spending import Spend, Tally
+from stead.graphs.spending import UNUSED, Spend, Tally
 from stead.ids import run_id
 from stead.ledger.facts import Stamp
 from stead.models.chain import Failure
 from stead.sessions.snapshot import Snapshot
+from stead.store.protocol import Row
 
 Phase = Literal["pending", "running", "waiting", "sleeping", "backoff"] | Ending
 ENDINGS = frozenset({"completed", "failed", "skipped", "blocked", "cancelled"})
@@ -51,8 +51,8 @@ class Task:
     """How many of its needs have not ended. An item that must wait its turn has one."""
     dependents: "list[Task]" = attrs.Factory(list)
     children: "dict[str, Task]" = attrs.Factory(dict)
-    line: "deque[Task]" = attrs.Factory(deque)
-    """A map's items that wait their turn."""
+    line: "list[Task]" = attrs.Factory(list)
+    """A map's items that wait their turn, the next one last."""
     open: int = 0
     """How many of its children have not ended."""
     backup: "Task | None" = None
@@ -82,9 +82,9 @@ class Task:
     private: bool = False
     spent: dict[str, Spend] = attrs.Factory(dict)
     """By session, of its own sessions."""
-    used: Tally = attrs.Factory(Tally)
+    used: Tally = UNUSED
     """By it and all inside it."""
-    used_before: Tally = attrs.Factory(Tally)
+    used_before: Tally = UNUSED
     """As its latest attempt began."""
     started: datetime | None = None
     stamp: Stamp | None = None
@@ -163,6 +163,8 @@ class RunState:
     waiting: dict[str, Task] = attrs.Factory(dict)
     timed: dict[str, Task] = attrs.Factory(dict)
     has_had_timers: bool = False
+    summary: tuple[object, Row] | None = None
+    """Its latest row, with what that was made from."""
 
     @property
     def id(self) -> str:

@@ -36,7 +36,7 @@ def spread(state: RunState, task: Task) -> None:
     task.open = len(left)
     task.line.clear()
     if isinstance(step, Each) and not task.fell_back:
-        task.line.extend(left[step.parallel :])
+        task.line.extend(reversed(left[step.parallel :]))
         for each in task.line:
             each.unmet = 1
     for each in (*left, task):
@@ -61,7 +61,7 @@ def release(state: RunState, task: Task) -> None:
     assert task.parent is not None
     parent, freed = task.parent, [*task.dependents]
     if parent.line and not parent.stop:
-        freed.append(parent.line.popleft())
+        freed.append(parent.line.pop())
     parent.open -= 1
     for each in freed:
         each.unmet -= 1

@@ -120,8 +120,9 @@ def _node(node: Node, place: Place, sight: _Sight, depth: int) -> Iterator[Fault
         return
     if node.when is not None:
         yield from _expression(node.when, (*place, "when"), sight)
-    for name in TEMPLATES:
-        yield from _template(getattr(step, name, None), (*do, name), sight)
+    for name, template in step:
+        if name in TEMPLATES:
+            yield from _template(template, (*do, name), sight)
     yield from _checks(node, place, sight)
     if isinstance(step, Condition):
         yield from _expression(step.test, (*do, "test"), sight)

@@ -194,8 +194,8 @@ class Workflows(Resident):
         owner: str | None = None,
     ) -> "Run":
         """`start`, and then `runtime.runs.resume`."""
-        started = self.start(workflow, input, request_id=request_id, owner=owner)
-        return await self._backstage.runs.resume(started.id)
+        order = attrs.evolve(self._order(workflow, input, owner=owner), request_id=request_id)
+        return await self._backstage.runs.resume(self._backstage.runs._start(order))
 
     def run_sync(
         self,
