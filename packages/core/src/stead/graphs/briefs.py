@@ -1,6 +1,7 @@
 """All that one attempt needs to know, copied out of a run whose state moves on meanwhile."""
 
 import hashlib
+import re
 from typing import Any
 
 import attrs
@@ -20,6 +21,8 @@ from stead.sessions.snapshot import Snapshot
 from stead_sdk.effects import DataClass
 
 MAX_NAMED = 150
+
+_LINK = re.compile(r"https?://\S+")
 
 
 @attrs.frozen(kw_only=True)
@@ -103,6 +106,9 @@ def make_brief(state: RunState, task: Task) -> Brief:
 
 def _own_words(step: Work, filled: dict[str, Any], *, trusted: bool) -> tuple[str, ...]:
     """The links in these may be read unasked, as those in a user's message may."""
+    if isinstance(step, Call):  # Else a retry would ask, having read the last attempt's error.
+        given = (filled["arguments"] if trusted else step.arguments).values()
+        return tuple(each for each in given if isinstance(each, str) and _LINK.fullmatch(each))
     if not isinstance(step, Agent):
         return ()
     words = filled["prompt"] if trusted else step.prompt
