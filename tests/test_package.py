@@ -39,9 +39,10 @@ def test_all_five_packages_import_without_doing_work_or_loading_heavy_libraries(
     program = """
 import sys, threading, stead, stead_frontends, stead_memory, stead_sdk, stead_studio
 import stead.browser, stead.code, stead.mcp, stead.plugins, stead.skills, stead.web
+import stead_studio.workflows
 heavy = {"genai_prices", "huggingface_hub", "jsonschema", "numpy", "typer", "xllamacpp"}
 heavy |= {"dotenv", "keyring", "opentelemetry", "tree_sitter", "onnxruntime", "yaml"}
-heavy |= {"ddgs", "mcp", "playwright", "pypdfium2", "trafilatura"}
+heavy |= {"ddgs", "mcp", "playwright", "pypdfium2", "trafilatura", "celpy"}
 print(sorted(heavy & set(sys.modules)), threading.active_count())
 """
     environ = os.environ | {"STEAD_HOME": str(tmp_path / "home")}
@@ -103,6 +104,7 @@ def test_the_lock_file_satisfies_every_dependency():
         "stead.batches",
         "stead.subagents",
         "stead_studio.board",
+        "stead_studio.workflows",
         "stead_studio.workflows.triggers",
     ],
 )

@@ -116,6 +116,7 @@ class Settings(Data):
     board: bool = True
     webhook_listen: _Address | None = None
     subagents: bool = True
+    workflows: bool = True
     browser: bool = True
     browser_path: _Path | None = None
     osv_url: _Line = "https://api.osv.dev"

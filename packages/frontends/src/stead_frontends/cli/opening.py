@@ -88,6 +88,10 @@ def extensions(settings: Mapping[str, object]) -> Iterator[Plugin]:
     for name, kind in BUNDLED.items():
         if settings[name]:
             yield getattr(import_module(f"stead.{name}"), kind)()
+    if settings["workflows"]:
+        from stead_studio.workflows import Workflows
+
+        yield Workflows()
     if settings["board"]:
         from stead_studio.board import Board
 

@@ -21,6 +21,7 @@ SECTIONS = {
         "inbox",
         "goal",
         "goals",
+        "workflows",
         "runs",
         "batch",
         "undo",
