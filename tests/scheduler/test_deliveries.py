@@ -85,6 +85,19 @@ def test_a_job_that_waits_for_approval_says_so_once(boot, post):
     assert messages(runtime) == [("waiting", "delivered"), ("result", "delivered")]
 
 
+def test_a_run_that_holds_its_job_up_for_long_is_reported_once(runtime, post):
+    runtime.jobs.add("Hi", every="50m", name="j", to=TO)
+    runtime._services.clock.advance(3000)
+    for _, chore in runtime.jobs._chores():
+        chore()
+    runtime.runs.pause(run := runtime.runs.list()[0].id)
+    told = []
+    for _ in range(3):
+        work(runtime, 3000)
+        told.append(sum(run in text for _, text in post.sent))
+    assert (told, lines(runtime)[1:]) == ([0, 1, 1], [("overlapped", 1)] * 3)
+
+
 def test_a_one_off_that_is_missed_says_so(runtime, post):
     runtime.jobs.add("Hi", at="in 1h", name="j", to=TO, catch_up="skip")
     work(runtime, 2 * HOUR)

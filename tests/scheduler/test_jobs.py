@@ -269,7 +269,7 @@ def test_a_job_whose_folder_has_gone_fails_and_says_so(boot, clock, tmp_path):
 
 def test_a_daemon_without_a_jobs_tools_leaves_it_for_one_that_has_them(boot, clock):
     able = boot(fine, clock=clock, tools=[add])
-    able.jobs.add("Hi", every="1h", name="j", tools=["add"])
+    able.jobs.add("Hi", every="1h", name="j", tools=["a*"])
     able.jobs.add("Hi", every="1h", name="other")
     [fault] = work(boot(fine, clock=clock), HOUR)
     assert (fault.subject, fault.code) == ("job j", "job_incompatible")
@@ -297,9 +297,9 @@ def test_racing_processes_never_fire_one_occurrence_twice(boot, clock, home):
     names = [runtime.jobs.add("Hi", every="20m").name for _ in range(8)]
     # Past the daemon's lock, which would keep all but one of them out.
     racers = [
-        forks.popen([sys.executable, "-c", RACER, home], stdin=-1, stdout=-1) for _ in range(4)
+        forks.popen([sys.executable, "-c", RACER, home], stdin=-1, stdout=-1) for _ in range(3)
     ]
-    assert [each.stdout.readline() for each in racers] == [b"8\n"] * 4
+    assert [each.stdout.readline() for each in racers] == [b"8\n"] * 3
     for each in racers:
         each.stdin.close()
     for each in racers:

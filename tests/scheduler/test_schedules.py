@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import takewhile
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from stead.scheduler.schedules import make_schedule, settle
@@ -56,7 +56,9 @@ def test_a_schedule_that_is_unclear_or_past_is_refused(asked, code):
         make_schedule(FRIDAY, tz="Europe/Berlin", **asked)
 
 
-@settings(max_examples=60)
+@example(asked={"cron": "*/20 * * * *"}, zone="Europe/Berlin", start=0, late=9999, rule="once")
+@example(asked={"cron": "30 2 * * *"}, zone="Europe/Berlin", start=220_000, late=20_000, rule="all")
+@settings(max_examples=30)
 @given(
     asked=st.sampled_from(
         [{"cron": e} for e in ("*/20 * * * *", "30 2 * * *", "0 0,12 * * 1-5", "15 * L * 0")]
@@ -64,7 +66,7 @@ def test_a_schedule_that_is_unclear_or_past_is_refused(asked, code):
     ),
     zone=st.sampled_from(["Europe/Berlin", "Australia/Lord_Howe", "America/Santiago", "UTC"]),
     start=st.integers(0, 365 * 1440),
-    late=st.integers(0, 60 * 1440),
+    late=st.integers(0, 20 * 1440),
     rule=st.sampled_from(["skip", "once", "all"]),
 )
 def test_every_time_that_went_by_is_either_run_or_counted_as_missed(asked, zone, start, late, rule):

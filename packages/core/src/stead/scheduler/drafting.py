@@ -166,7 +166,8 @@ def _find_tools(
     if len(names) > MAX_TOOLS:
         raise InvalidInput(f"A job names at most {MAX_TOOLS} tools.", next_step="Use a * in one.")
     known = [each.name for each in snapshot.tools]
-    fixed = [each for each in known if each in names]
+    own = services.plugins.hosts[0].tools  # A wildcard needs the program's, and no plugin's.
+    fixed = [e for e in known if e in names or (e in own and any(fnmatchcase(e, n) for n in names))]
     if snapshot.searchable and _unmatched(names, known):
         known += services.portal.call(partial(services.plugins.catalogs.listed, snapshot, None))
     for name in _unmatched(names, known):

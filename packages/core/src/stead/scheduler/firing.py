@@ -26,6 +26,8 @@ def fire_due(backstage: Backstage, book: Book) -> None:
     if standing.status != "active" or standing.due is None or standing.due > now:
         return
     busy = standing.going is not None
+    if standing.going is not None and reporting.tell_if_stuck(backstage, book, standing.going):
+        return  # The timer is still due, for the next look.
     if busy and (terms.catch_up == "all" or terms.schedule.after(now) is None):
         return  # It takes its turn once that run has ended.
     _check_ability(backstage, terms)

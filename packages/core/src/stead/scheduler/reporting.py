@@ -4,7 +4,7 @@ Each message is a run of one call, stored in the same commit as the entry that i
 is sent once, through the gate, and a send that a crash cut short waits for a review.
 """
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -63,6 +63,7 @@ def fail(backstage: Backstage, book: Book, entry: Entry, error: Failure, private
     if private:  # An error may quote what the run had read.
         error = error.model_copy(update={"message": f"The cause ({error.code}) is in its run."})
     text = f"The job {terms.name} failed. {error.message}"
+    text += f" See `stead runs show {entry.run}`." if entry.run else f" {error.next_step}"
     about: Subject = "failure"
     book, entry = book.moved(failures=failures), entry.model_copy(update={"error": error})
     if failures >= terms.max_failures and book.standing.status == "active" and book.standing.due:
@@ -111,6 +112,18 @@ def tell(
         model=terms.model,
     )
     backstage.runs._start(order, also)
+
+
+def tell_if_stuck(backstage: Backstage, book: Book, number: int) -> bool:
+    """Report, once, a run that holds its job up long past its time with nobody having been told."""
+    entry, usual = book.entry(number), timedelta(seconds=book.terms.budget.seconds or 0)
+    if not book.terms.to or entry.sent or not entry.fired or not _is_current(book, entry):
+        return False
+    if book.services.clock.now() - entry.fired <= usual:
+        return False
+    text = f"The job {book.terms.name} is held up, as its last run has not ended."
+    tell(backstage, book, entry, "waiting", f"{text} See `stead runs show {entry.run}`.")
+    return True
 
 
 def call_off(backstage: Backstage, entry: Entry) -> None:
