@@ -11,15 +11,19 @@ from typing import Any, Literal
 
 import attrs
 
+from stead.clock import Clock
 from stead.graphs.spending import Tally
 from stead.ledger.chain import format_time
+from stead.ledger.redaction import Redactor
 from stead.models.chain import Choice, Failure
 from stead.models.messages import Usage
 from stead.records.history import Written
+from stead.records.records import Records
 from stead.runtime.services import Services
+from stead.scheduler import timers
 from stead.scheduler.schedules import CatchUp, Missed, Schedule
 from stead.sessions.budget import Allowance
-from stead.store.protocol import Append
+from stead.store.protocol import Append, Query, Store
 from stead_sdk.data import Data
 from stead_sdk.effects import DataClass
 
@@ -204,6 +208,19 @@ class Book:
             lists=lists | {_lines_of(name): f"{number:012}"},
             timers={TIMER: due} if due else None,
         )
+
+
+def pause_all(store: Store, clock: Clock) -> list[str]:
+    """Pause each job that has a timer, in a store that no runtime has open, and name them."""
+    records, names = Records(store, clock, Redactor()), []
+    for row in store.rows(Query(timers.PROJECTION, kind=TIMER, state="set")):
+        history = records._history(LINE, line := row.id.split("\t")[1])
+        assert history.written is not None
+        data = {"standing": history.written.data["standing"] | {"status": "paused"}}
+        paused = history.written.model_copy(update={"data": data, "timers": None})
+        store.commit(records._stage(paused, len(history.revisions)))
+        names.append(split_id(line)[0])
+    return sorted(names)
 
 
 def split_id(line_id: str) -> tuple[str, int]:
