@@ -2,6 +2,7 @@ import hashlib
 import json
 import random
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -130,3 +131,10 @@ def test_an_artifact_that_packs_like_a_bomb_still_verifies(boot, site, tmp_path)
     session = boot(workspace=site).session()
     session.call_sync("write_file", {"path": "a", "content": "0" * 500_000})
     assert delivery.verify(session.bundle().export(tmp_path / "b.zip").path).intact
+
+
+def test_an_archive_that_was_exported_earlier_still_verifies():
+    """If this fails, archives in users' hands would too. Raise the format, and keep reading 1."""
+    found = delivery.verify(Path(__file__).with_name("format-1.zip"))
+    assert found.problems == ()
+    assert (found.bundle.kind, found.bundle.verified) == ("goal", "passed")

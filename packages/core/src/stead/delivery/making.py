@@ -1,6 +1,5 @@
 """Making a bundle from a profile, and writing it out."""
 
-import hashlib
 import os
 from collections.abc import Mapping
 from functools import partial
@@ -54,12 +53,8 @@ def make_bundle(services: "Services", stream: str) -> Bundle:
 
 
 def _seal(services: "Services", dossier: Dossier, contents: dict[str, bytes]) -> Sealed:
-    def keep(data: bytes) -> str:
-        contents[blob := hashlib.sha256(data).hexdigest()] = data
-        return blob
-
     fresh = dossier.own_manifest() is None
-    collected: Manifest = collect(services, lambda: dossier, keep) if fresh else ()
+    collected: Manifest = collect(services, lambda: dossier, contents.update) if fresh else ()
     recorded = (each for each in dossier.deeds() if has_files(each.action))
     made = BundleMade(
         subject=dossier.subject,

@@ -3,6 +3,7 @@
 import logging
 import stat
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
@@ -30,6 +31,10 @@ MAX_ARTIFACTS = 1000
 MAX_FILE = 20 << 20
 MAX_TOTAL = 100 << 20
 MAX_GAPS = 20
+WRITERS = 16
+"""Each blob takes several syncs, which a disk shares among those that wait together."""
+
+Keep = Callable[[Mapping[str, bytes]], None]
 
 ALTERED = "Something else has changed or removed it since."
 UNSURE = "No checkpoint has its hash, so this is the file as it was found afterwards."
@@ -37,13 +42,16 @@ UNSURE = "No checkpoint has its hash, so this is the file as it was found afterw
 
 def record_run(services: "Services", stream: str, sessions: Sequence[str]) -> Manifest:
     """Keep what some sessions made, for their run that is ending."""
-    return collect(services, partial(gather, services.store, stream, sessions), services.blobs.put)
+
+    def keep(contents: Mapping[str, bytes]) -> None:
+        with ThreadPoolExecutor(WRITERS) as writers:
+            list(writers.map(services.blobs.put, contents.values()))
+
+    return collect(services, partial(gather, services.store, stream, sessions), keep)
 
 
-def collect(
-    services: "Services", read: Callable[[], Dossier], keep: Callable[[bytes], str]
-) -> Manifest:
-    """List what stands of some actions, or why not. `keep` takes contents and returns their id."""
+def collect(services: "Services", read: Callable[[], Dossier], keep: Keep) -> Manifest:
+    """List what stands of some actions, or why not. `keep` is given the contents, by hash."""
     try:
         return _collect(services, read(), keep)
     except Exception as error:  # noqa: BLE001 (whatever it is, the run must end)
@@ -53,12 +61,12 @@ def collect(
         return [ArtifactsMissed(reason=reason)]
 
 
-def _collect(services: "Services", dossier: Dossier, keep: Callable[[bytes], str]) -> Manifest:
+def _collect(services: "Services", dossier: Dossier, keep: Keep) -> Manifest:
     deeds = dossier.deeds()
     changes = find_changes(services.checkpoints, deeds)
     recorded = (each for run in dossier.runs.values() for each in run.artifacts)
     earlier = {e.blob: e for e in recorded if isinstance(e, ArtifactRecorded) and e.blob}
-    collector, found = _Collector(services, keep, earlier), list(_returned(services, deeds))
+    collector, found = _Collector(services, earlier), list(_returned(services, deeds))
     gaps, left = changes.gaps[:MAX_GAPS], max(0, len(found) - MAX_ARTIFACTS)
     del found[MAX_ARTIFACTS:]
     # The shallowest first, so that a flood of generated files does not push a report out.
@@ -69,6 +77,7 @@ def _collect(services: "Services", dossier: Dossier, keep: Callable[[bytes], str
             found.append(artifact)
     if left:
         gaps.append(f"A manifest lists {MAX_ARTIFACTS:,} files, and {left:,} more were touched.")
+    keep(collector.contents)
     clean = services.redactor.text
     return [*found, *(ArtifactsMissed(reason=clean(each)) for each in gaps)]
 
@@ -90,10 +99,10 @@ def _source(deed: Deed) -> dict[str, Any]:
 @attrs.define
 class _Collector:
     _services: "Services"
-    _keep: Callable[[bytes], str]
     _earlier: Mapping[str, ArtifactRecorded]
     """What runs that have ended kept, by hash."""
     _used: int = 0
+    contents: dict[str, bytes] = attrs.Factory(dict)
 
     def look(self, workspace: str, path: str, touches: Sequence[Touch]) -> ArtifactRecorded | None:
         now, data, fault = _read(tree := Tree(workspace, self._services.folder.parent), path)
@@ -143,8 +152,9 @@ class _Collector:
         if self._used + len(data) > MAX_TOTAL:
             return sums | _withheld(f"A manifest keeps {MAX_TOTAL >> 20} MiB, and it did not fit.")
         self._used += len(data)
+        self.contents[str(now.blob)] = data
         why = None if touch.sure else UNSURE
-        return sums | {"state": "kept", "blob": self._keep(data), "why": why}
+        return sums | {"state": "kept", "blob": now.blob, "why": why}
 
 
 def _read(tree: Tree, path: str) -> tuple[Node | None, bytes | None, str | None]:

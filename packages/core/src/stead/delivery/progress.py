@@ -104,7 +104,7 @@ def findings_of(run: RunState, *, by_model: bool) -> Iterator[CheckResult]:
     for task in run.root.family():
         for each in task.findings:
             if each.by_model == by_model:
-                found: Json = each.model_dump(include={"check", "verdict", "detail", "action"})
+                found: Json = each.model_dump(include=set(CheckResult.model_fields))
                 yield CheckResult(part=task.path, **found)
 
 

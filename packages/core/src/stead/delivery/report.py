@@ -102,7 +102,12 @@ def _artifact(artifact: Artifact, known: Mapping[str, Evidence]) -> Html:
 def _checks(found: Sequence[CheckResult], known: Mapping[str, Evidence]) -> Content:
     ordered = sorted(found, key=lambda each: each.verdict == "passed")
     rows = [
-        row([e.check, tag("small", e.detail)], _status(e.verdict), e.part, _link(e.action, known))
+        row(
+            [e.check, tag("small", e.detail)],
+            _status(e.verdict),
+            e.part,
+            _link(e.action, known) or tag("code", e.session),
+        )
         for e in ordered
     ]
     return _table(("Check", "Verdict", "Node", "Evidence"), rows)

@@ -89,6 +89,8 @@ class CheckResult(Data):
     check: str
     verdict: Literal["passed", "failed", "undecided"]
     detail: str
+    session: str | None
+    """The stream that holds its evidence."""
     action: str | None
 
 

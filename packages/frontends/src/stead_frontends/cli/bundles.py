@@ -128,6 +128,8 @@ def _artifact(each: Artifact) -> Text:
 
 
 def _checks(found: Sequence[CheckResult]) -> list[Text]:
+    """A goal repeats its checks at each gate, and they are listed once."""
+    distinct = {(each.check, each.verdict, each.detail): each for each in found}.values()
     colours = {"passed": "green", "failed": "red", "undecided": "yellow"}
     return [
         line(
@@ -135,7 +137,7 @@ def _checks(found: Sequence[CheckResult]) -> list[Text]:
             brief(each.check),
             (f"  {brief(each.detail)}" * (each.verdict != "passed"), "dim"),
         )
-        for each in sorted(found, key=lambda each: each.verdict == "passed")
+        for each in sorted(distinct, key=lambda each: each.verdict == "passed")
     ]
 
 

@@ -1,0 +1,36 @@
+import pytest
+
+from stead import delivery
+from support.goals import spec, staff, task
+from support.kit import approve_all
+
+
+def achieve(boot, site, verdict="passed"):
+    criteria = [{"text": "It reads well"}]
+    draft = spec(task("a"), task("b", "a"), criteria=criteria, risks=["It may be dull"])
+    runtime = boot(staff(draft, verdict=verdict), workspace=site)
+    goal = runtime.goals.start_sync("Two zebra files, please")
+    while runtime.inbox.list():
+        approve_all(runtime, by="Ada")
+        goal = runtime.goals.resume_sync(goal.id)
+    return runtime, goal
+
+
+@pytest.mark.parametrize("verdict", ["passed", "failed"])
+def test_a_goals_bundle_keeps_opinions_apart_from_checks(boot, site, tmp_path, verdict):
+    runtime, goal = achieve(boot, site, verdict)
+    exported = runtime.runs.bundle(goal.run.id).export(tmp_path / "goal.zip")
+    bundle = delivery.verify(exported.path).bundle
+    assert (bundle.verified, bundle.delivered is not None) == (verdict, verdict == "passed")
+    assert [each.verdict for each in bundle.opinions] == [verdict]
+    assert {each.verdict for each in bundle.checks} == {"passed"}
+    assert bundle.purpose.deliverables == tuple(each.path for each in bundle.artifacts)
+    assert "It may be dull" in bundle.risks
+    assert bundle.usage == goal.usage
+
+
+def test_deleting_a_goals_run_erases_its_request_and_its_drafting(boot, site, home):
+    runtime, goal = achieve(boot, site)
+    assert runtime.runs.delete(goal.run.id).copies == ()
+    runtime.close()
+    assert not [p for p in home.rglob("*") if p.is_file() and b"zebra" in p.read_bytes()]
