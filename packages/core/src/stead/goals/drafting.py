@@ -79,10 +79,11 @@ class Drafter:
                     seen = journal.state.exposure
                 return Draft(found, seen.untrusted, seen.data_class == "private")
             faults, prompt, attached = found, asking.correction(found), []
+        remedy = "Reword the change" if self._run else "Start the goal with a stronger model"
         return Failure(
             code="draft_invalid",
             message=f"{saved.model.name} gave no valid plan in {ANSWERS} tries. {word(faults[0])}",
-            next_step="Start the goal with a stronger model, or write its spec yourself.",
+            next_step=f"{remedy}, or write its spec yourself.",
         )
 
     async def _ask(

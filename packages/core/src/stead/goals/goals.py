@@ -112,8 +112,7 @@ class Goals:
         shown = await self._to_the_gate(found.id)
         if shown.run and (error := self._read(found.id).saved.error):
             message = f"Goal {found.id} was not amended. {error.message}"
-            next_step = error.next_step.replace("Start the goal with a stronger model", "Reword it")
-            raise SteadError(message, code=error.code, next_step=next_step)
+            raise SteadError(message, code=error.code, next_step=error.next_step)
         return shown
 
     def amend_sync(self, goal: str, words: str = "", **options: Any) -> Goal:
@@ -167,7 +166,7 @@ class Goals:
         return self._services.portal.call(lambda: self.resume(goal, **options))
 
     async def cancel(self, goal: str, *, owner: str | None = None) -> Goal:
-        """Stop it for good. What it has done stays done."""
+        """Stop it, with any draft. What it has done stays done."""
         found = self._read(goal, owner)
         if found.saved.run is None and not found.saved.cancelled:
             found.next(cancelled=True, drafting=None, error=None).write(self._services)

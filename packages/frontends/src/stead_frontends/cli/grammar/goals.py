@@ -78,7 +78,7 @@ def _goals_resume(context: Context, goal: GoalId, budget: Limits = None) -> Exit
 
 
 def _goals_cancel(context: Context, goal: GoalId) -> Exit:
-    """Stop a goal for good."""
+    """Stop a goal. What it has done stays done."""
     return perform(context, "goals.cancel", goal)
 
 
