@@ -9,7 +9,7 @@ import pytest
 
 from support import forks
 from support.fake_providers import Raw, Say, refusal
-from support.kit import wait_until
+from support.kit import approve_all, wait_until
 
 BATCH = "batch", "rows.jsonl", "--prompt=Greet {{name}}", "--tools=none", "--parallel=1"
 
@@ -59,3 +59,25 @@ def test_no_file_of_the_users_is_replaced_unasked(inline, fake, work):
     assert inline(*BATCH, "--json").json["error"]["code"] == "confirmation_required"
     assert "it is the input" in inline(*BATCH, "--out=rows.jsonl", "--yes").err
     assert ((work / "rows.results.jsonl").read_text(), fake.requests) == ("mine", [])
+
+
+WORKFLOW = """
+name: order
+input:
+  properties: {id: {type: string}, n: {type: integer, default: 1}, rush: {type: boolean}}
+nodes:
+  ask: {approval: "Rush ${{ input.id }}?", when: input.rush}
+output: ["${{ input.id }}", "${{ input.n * 2 }}"]
+"""
+
+
+def test_each_row_is_a_workflows_input_in_the_types_that_it_declares(inline, library, work):
+    (work / "order.yaml").write_text(WORKFLOW)
+    assert inline("workflows", "save", "order.yaml").code == 0
+    command = "batch", "orders.csv", "--workflow=order", "--out=rows.results.jsonl"
+    (work / "orders.csv").write_text("id;n;rush\n007;1,5;TRUE\n")
+    assert "Line 2 does not fit the workflow's input: n: '1,5'" in inline(*command).err
+    (work / "orders.csv").write_text("id;n;rush;note\n007;4;TRUE;x\n008;;FALSE;y\n")
+    assert (inline(*command).code, written(work)) == (3, ["needs_approval", ["008", 2]])
+    approve_all(library)
+    assert (inline(*command).code, written(work)) == (0, [["007", 8], ["008", 2]])

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from rich.text import Text
 from stead import Budget, Conflict, InvalidInput, Runtime
 from stead.batches import Batch, RowResult
 from stead.batches.results import check_destination
+from stead.graphs.orders import Order
 from stead.profiles.files import MAX_SIZE, decode
 from stead_frontends.cli import cards
 from stead_frontends.cli.budgets import read_budget
@@ -28,9 +30,8 @@ MAX_FAILURES = 5
 def run(screen: Screen, asked: Asked) -> Exit:
     """Start or resume a batch, and write its results however far it gets."""
     budget, row_budget = read_budget(asked.budget), read_budget(asked.row_budget, "--row-budget")
-    folder = asked.workspace or (None if screen.options.app else ".")
-    with open_assistant(screen, workspace=folder) as runtime:
-        batch = _read(runtime, asked)
+    with _opened(screen, asked) as (runtime, workflow):
+        batch = _read(runtime, asked, workflow)
         out, known = _destination(screen, batch, asked), batch.id
         run_id = batch.start(
             parallel=asked.parallel,
@@ -52,7 +53,20 @@ def run(screen: Screen, asked: Asked) -> Exit:
     return exit_code(ended)
 
 
-def _read(runtime: Runtime, asked: Asked) -> Batch:
+@contextmanager
+def _opened(screen: Screen, asked: Asked) -> Iterator[tuple[Runtime, Order | None]]:
+    if asked.workflow is None:
+        folder = asked.workspace or (None if screen.options.app else ".")
+        with open_assistant(screen, workspace=folder) as runtime:
+            yield runtime, None
+    else:
+        from stead_frontends.cli.workflows import opened
+
+        with opened(screen) as (runtime, workflows):
+            yield runtime, workflows._order(asked.workflow, None)
+
+
+def _read(runtime: Runtime, asked: Asked, workflow: Order | None) -> Batch:
     names = asked.tools and [*filter(None, map(str.strip, asked.tools.split(",")))]
     return Batch(
         runtime,
@@ -62,6 +76,7 @@ def _read(runtime: Runtime, asked: Asked) -> Batch:
         model=asked.model,
         schema=None if asked.schema is None else _read_schema(asked.schema),
         delimiter="\t" if asked.delimiter in ("tab", "\\t") else asked.delimiter,
+        _workflow=workflow,
     )
 
 

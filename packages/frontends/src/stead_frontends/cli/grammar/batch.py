@@ -15,6 +15,7 @@ class Asked:
 
     file: str
     prompt: str | None
+    workflow: str | None
     out: str | None
     tools: str | None
     model: str | None
@@ -39,6 +40,7 @@ def _batch(
     prompt: Annotated[
         str | None, _text("TEXT", "With {{column}} for a value. The default is the prompt column.")
     ] = None,
+    workflow: Annotated[str | None, _text("NAME", "Run this with each row as its input.")] = None,
     out: Annotated[str | None, _text("FILE", "Where results go: a .jsonl or .csv file.")] = None,
     tools: Annotated[str | None, _text("A,B", "Only these tools, or none.")] = None,
     model: Annotated[str | None, _text("PROVIDER:NAME", "The model.")] = None,
@@ -53,6 +55,10 @@ def _batch(
     again: Annotated[bool, Option("--again", help="Start over, with every row.")] = False,
 ) -> Exit:
     """Do a task for each row of a file. The same command again resumes it."""
+    if workflow is not None and {prompt, schema, workspace} != {None}:
+        context.fail(
+            "A workflow has its own task and folder: no --prompt, --schema or --workspace."
+        )
     if retry and again:
         context.fail("--retry and --again exclude each other.")
     given = locals()
