@@ -7,8 +7,8 @@ from stead.graphs import RunInfo
 from stead.subagents import resumable, topmost
 from stead_frontends.cli import outcomes
 from stead_frontends.cli.opening import every, find_info, unfinished
+from stead_frontends.cli.runs_looks import command, going_on
 from stead_frontends.cli.screen import Screen
-from stead_frontends.cli.text import line
 
 _WAITS = ("needs_review", "needs_approval", "needs_input")
 
@@ -29,7 +29,7 @@ def carry_on(screen: Screen, runtime: Runtime, session: str, lead: str = "To car
     found = carrier(screen, runtime, session)
     if isinstance(found, SessionInfo):
         return outcomes.carry_on(screen, found.name, lead)
-    return line(f"{lead}: ", (screen.command("runs", "resume", found.id), "cyan"))
+    return command(screen, lead, *going_on(found))
 
 
 def latest_unfinished(screen: Screen, runtime: Runtime) -> str:

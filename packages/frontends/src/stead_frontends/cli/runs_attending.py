@@ -36,6 +36,10 @@ def attend(screen: Screen, runtime: Runtime, run_id: str) -> Exit:
     run = see_through(screen, runtime, run_id)
     if screen.options.json:
         screen.result(run)
+    elif run.kind == "goal" and run.ended:
+        from stead_frontends.cli.bundles import show_bundle
+
+        show_bundle(screen, runtime.runs.bundle(run.id))
     elif run.output is not None and screen.live:
         screen.tell(*runs_looks.output(screen, run))
     elif isinstance(run.output, str):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rich.text import Text
 
-from stead.graphs import Finding, Run, RunNode
+from stead.graphs import Finding, Run, RunInfo, RunNode
 from stead.models.chain import Failure
 from stead_frontends.cli import cards, items
 from stead_frontends.cli.screen import Screen
@@ -169,13 +169,21 @@ def _next_step(screen: Screen, run: Run) -> Iterator[Text]:
     if run.status in ("failed", "cancelled"):
         code = run.error.code if run.error else ""
         flags = ["--budget", "LIMIT=N"] * (code == "budget_exhausted" and run.budget is not None)
-        if run.parent is None:  # Nothing waits for a delegation that has ended.
+        # Nothing waits for a delegation that has ended, and a cancelled goal is over.
+        if run.parent is None and (run.kind, run.status) != ("goal", "cancelled"):
             lead = "To try again what did not complete"
-            yield command(screen, lead, "runs", "retry", run.id, *flags)
+            yield command(screen, lead, *going_on(run, "retry"), *flags)
     elif run.status != "completed":
         leads = {"waiting": "After that", "running": "To watch it, or take it over if it died"}
         lead = "Then" if run.pending else leads.get(run.status, "To carry on")
-        yield command(screen, lead, "runs", "resume", run.id)
+        yield command(screen, lead, *going_on(run))
+
+
+def going_on(run: RunInfo, verb: str = "resume") -> tuple[str, ...]:
+    """The words of the command that carries a run on. A goal has one of its own."""
+    if run.kind == "goal" and run.source:
+        return "goals", "resume", run.source
+    return "runs", verb, run.id
 
 
 def command(screen: Screen, lead: str, *words: str) -> Text:
