@@ -47,7 +47,7 @@ def test_a_goal_goes_from_the_plan_gate_to_a_verified_bundle(
     assert "budget: steps=20" in planned.err
 
     assert inline(*offered(planned, "inbox approve")).code == 0
-    reviewed = stead("goals", "resume", goal["id"])
+    reviewed = inline("goals", "resume", goal["id"])
     assert (reviewed.code, "The count is plausible" in reviewed.err) == (3, True)
     assert inline(*offered(reviewed, "inbox approve")).code == 0
     done = inline("goals", "resume", goal["id"])

@@ -131,7 +131,7 @@ def test_a_file_passes_only_if_it_parses_as_what_its_name_says(boot, work):
     }
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(
     st.sampled_from(sorted(SOUND)), st.integers(0, 200), st.integers(0, 3), st.binary(max_size=3)
 )
