@@ -258,6 +258,21 @@ def test_owners_keep_their_triggers_apart(desk, post):
         desk.triggers.events("w", owner="bob")
 
 
+@pytest.mark.parametrize(
+    ("short", "meant"),
+    [
+        ({"cron": "@daily"}, "schedule: {cron:"),
+        ({"schedule": "@daily"}, "schedule: {cron:"),
+        ({"files": ["*"]}, "files: {paths:"),
+        ("mail", "source: mail"),
+    ],
+)
+def test_a_short_form_is_answered_with_the_right_one(desk, short, meant):
+    with pytest.raises(InvalidWorkflow) as caught:
+        desk.save(short)
+    assert f"Write it as `- {meant}" in caught.value.message
+
+
 def test_faults_in_a_trigger_are_found_at_their_lines(desk):
     faulty = {
         "{when: 'true'}": "one of schedule, files",

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from stead.graphs import expressions
 from stead_sdk import SteadError
@@ -22,6 +22,14 @@ KINDS = ("schedule", "files", "webhook", "source")
 VARIABLES = ("event", "trigger")
 LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
 """A workflow whose one time has gone by must stay valid."""
+
+_MEANT = {
+    **dict.fromkeys(("schedule", "cron"), 'schedule: {cron: "0 9 * * *"}'),
+    "every": "schedule: {every: 15m}",
+    **dict.fromkeys(("files", "file", "paths"), 'files: {paths: ["inbox/*"]}'),
+    "webhook": "webhook: {auth: bearer}",
+    **{word: f"source: {word}" for word in ("reminder", "mail", "calendar", "device")},
+}
 
 Change = Literal["created", "modified", "deleted"]
 Scheme = Literal["standard", "github", "bearer"]
@@ -89,6 +97,15 @@ class Trigger(Part):
     """The default is 60, or for a schedule no limit."""
     max_unfinished: int | None = Field(default=None, ge=1, le=200, strict=True)
     """The default is 100, or 1 for a schedule that does not catch up on all."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _catch_short_forms(cls, given: object) -> object:
+        """Other tools take `cron:` or `mail:` at this level, so people will write that."""
+        for key, value in (given if isinstance(given, dict) else {str(given): ""}).items():
+            if key in _MEANT and not (key in KINDS and isinstance(value, dict | Part | None)):
+                raise ValueError(f"Write it as `- {_MEANT[key]}`.")
+        return given
 
     @property
     def kind(self) -> str:

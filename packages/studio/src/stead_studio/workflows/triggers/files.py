@@ -106,7 +106,7 @@ class FileWatch:
                 else (seen.before, max(seen.before, seen.since))
             )
             blame = authorship.blame(path, *span)
-            event_id = f"{book.state.events + 1}:{change}:{path}"
+            event_id = f"{change} {path} #{book.state.events + 1}"
             admission.admit(_sighting(event_id, _data(path, change, file), blame), **progress)
         else:
             book.commit(book.state.but(**progress))
