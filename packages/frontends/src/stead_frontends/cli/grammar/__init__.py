@@ -22,6 +22,7 @@ SECTIONS = {
         "goal",
         "goals",
         "workflows",
+        "triggers",
         "runs",
         "batch",
         "undo",
