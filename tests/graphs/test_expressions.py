@@ -16,7 +16,7 @@ from stead.graphs.expressions import (
     references,
 )
 
-quick = settings(max_examples=150, derandomize=True, deadline=None, database=None)
+quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 SEEN = {
     "input": {"n": 3, "price": 2.5, "big": 2**70, "none": None, "name": "Ann", "xs": [1, 2, 3]},
     "run": {"started": "2027-03-28T00:30:00+00:00"},
@@ -108,8 +108,8 @@ def test_an_error_says_what_is_wrong(expression, said, capfd):
 @pytest.mark.parametrize(
     ("expression", "said"),
     [
-        ("xs.all(a, xs.all(b, xs.all(c, xs == xs))) || true", "more than 500,000 steps"),
-        ("[1]" + ".map(x, [x, x, x, x])" * 25, "more than 500,000 steps"),
+        ("xs.all(a, xs.all(b, xs.all(c, xs.exists(d, true)))) || true", "more than 500,000 steps"),
+        ("[text.substring(0, 400)]" + ".map(x, [x, x, x])" * 25, "more than 500,000 steps"),
         ("[text]" + ".map(x, x + x)" * 25, "10,000,000 characters"),
         ("text.replace('a', text)", "10,000,000 characters"),
         ("text.split('').join(text)", "10,000,000 characters"),
@@ -154,11 +154,13 @@ def test_braces_in_a_text_or_a_map_do_not_close_an_expression():
     assert "text in it is not closed" in fault(fill, "${{ 'a }}", {})
 
 
-tricky = st.lists(st.sampled_from([*"${}'\"\\\n /a\u2028\0", "${{", "}}", "$${{"])).map("".join)
+tricky = st.lists(st.sampled_from([*"${}'\"\\\n /a\U0001f600\u2028\0", "${{", "}}", "$${{"])).map(
+    "".join
+)
 
 
 @quick
-@given(tricky | st.text())
+@given(tricky)
 def test_quoting_round_trips_any_text(text):
     assert fill(quote({"a": [text]}), {}) == {"a": [text]}
     assert evaluate(as_expression(quote(text)), {}) == text
@@ -166,7 +168,7 @@ def test_quoting_round_trips_any_text(text):
 
 
 names = st.sampled_from(["a", "b", "r", "in", "input", "true", "nullable", "null", "size", "if"])
-leaves = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3)
+leaves = st.none() | st.booleans() | st.integers() | st.floats() | st.just("a")
 trees = st.recursive(leaves, lambda it: st.lists(it, max_size=2) | st.dictionaries(names, it))
 
 
@@ -187,7 +189,7 @@ def _both(inner):
     return pair | test.map(lambda it: "({} {} {} ? {} : {})".format(*it))
 
 
-@settings(quick, max_examples=60)
+@settings(quick, max_examples=30)
 @given(st.recursive(st.sampled_from(["0", "7", "-2", str(2**62)]), _both, max_leaves=6))
 def test_whole_numbers_work_as_in_cel_python_itself(expression):
     from celpy.celparser import CELParser

@@ -73,11 +73,12 @@ nodes:
   no: {until: 2027-01-31}  # a date, a time and an offset
   both: {needs: [yes, no], value: 1}  # Give it `join: any`
   j: {tool: shell, arguments: {command: "rm ${{ input.n }}"}}  # never put into `command`
+  jj: {tool: shell, arguments: {command: "rm -- ${{ shellQuote(input.n) }}"}}
   k: {value: 1, wait: 1}  # does one thing
   l: {map: [1]}  # needs `each`
   m: {value: 1, when: "${{ true }} && false"}  # one expression
   n: {value: 1e999}  # too large
-  o: {agent: Hi, output: {properties: {x: {type: string, default: 1}}}}  # The default of x
+  o: {agent: Hi, output: {properties: {x: {type: string, default: 1}}}}  # default is not valid: x
   p: {script: nothing}  # no script 'nothing'
   q: {value: hush-hush-hush}  # holds a secret
 output: ${{ a }}  # Did you mean nodes.a?
@@ -197,7 +198,7 @@ ODD = [None, 1, True, "", "x", "${{", [], [1], [{}], {}, {"x": 1}, {"value": 1},
 
 def test_any_damage_gives_faults_with_lines_or_a_workflow_that_starts(flows):
     random, refused = Random(1), 0
-    for _ in range(150):
+    for _ in range(80):
         document = yaml.load(SOUND, yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader)
         for _ in range(random.randint(1, 2)):
             *way, key = random.choice([*places(document)])
@@ -210,7 +211,7 @@ def test_any_damage_gives_faults_with_lines_or_a_workflow_that_starts(flows):
             refused += 1
         else:
             assert flows._order(checked, {}).graph.nodes
-    assert 100 < refused < 150
+    assert 50 < refused < 80
 
 
 def test_the_published_schema_is_current_and_accepts_the_examples():

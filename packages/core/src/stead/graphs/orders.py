@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Literal
 
 import attrs
@@ -12,6 +11,7 @@ from stead.graphs.definition import MAX_PARALLEL, Graph
 from stead.graphs.facts import Purpose, RunOpened
 from stead.graphs.spending import Spend
 from stead.graphs.validation import check_graph
+from stead.home import StrPath
 from stead.labels import holds_private
 from stead.limits import check_arguments, check_choice, check_owner
 from stead.models.chain import Choice
@@ -48,7 +48,7 @@ class Order:
     budget: Allowance | None = None
     parallel: int = 8
     """How many tasks may be in a model or a tool at once."""
-    workspace: str | Path | None = None
+    workspace: StrPath | None = None
     """The default is the runtime's."""
     tools: Sequence[str] | None = None
     """All that its tasks may have. The default is all of the runtime's."""

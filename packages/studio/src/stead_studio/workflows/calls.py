@@ -18,8 +18,11 @@ _EXPRESSION = re.compile(rf"(?<!\$)\$\{{\{{[^{{}}]{{0,200}}?\b(?:{'|'.join(VARIA
 _PROGRAMS = dict.fromkeys(("shell", "start_process", "ssh"), "command")
 _PROGRAMS |= dict.fromkeys(("run_code", INLINE), "code")
 """The tools that run one of their arguments."""
-_UNQUOTED = re.compile(r"(?<!\$)\$\{\{")
-_AS_WORD = "Use a `shell` node, and pass it under `env`."
+_PASTED = {
+    "command": re.compile(r"(?<!\$)\$\{\{(?!\s*shellQuote\()"),
+    "code": re.compile(r"(?<!\$)\$\{\{"),
+}
+_AS_WORD = "Use a `shell` node with `env`, or write ${{ shellQuote(...) }} outside any quotes."
 _AS_VARIABLE = 'Pass it under `env`, and use it as "$NAME".'
 
 
@@ -38,7 +41,7 @@ def call(node: Calling, place: Place, sight: Sight, tools: tuple[str, ...] | Non
     if kind in LANGUAGES:
         refuse_pasting(code := getattr(node, kind), (*place, kind), sight, as_argument)
         arguments = {"code": quote(code), "language": kind, "args": arguments}
-    elif (key := _PROGRAMS.get(tool)) and _UNQUOTED.search(str(arguments.get(key))):
+    elif (key := _PROGRAMS.get(tool)) and _PASTED[key].search(str(arguments.get(key))):
         advice = _AS_WORD if key == "command" else f"Use a `python` node. {as_argument}"
         sight.fault((*place, "arguments", key), f"A value is never put into `{key}`. {advice}")
     return Call(tool=tool, arguments=arguments, tools=tools)

@@ -82,7 +82,7 @@ class _Compiler:
             if not ID.fullmatch(name):
                 sight.fault(here, "An id is up to 64 letters, digits and _, with no digit first.")
             made[name] = self._node(name, node, here, own, depth, branches.get(name, ()))
-        attrs.evolve(sight, needs=(last := {})).template(output, (*place, "output"))
+        attrs.evolve(sight, needs=(last := Needs())).template(output, (*place, "output"))
         for each in (*needs.values(), last):
             for name in [name for name in each if name not in nodes]:
                 outer.needs.setdefault(name, each.pop(name))
@@ -114,9 +114,9 @@ class _Compiler:
             step, budget = self._copy(node, place, sight)
         else:
             step, budget = self._step(node, place, sight, depth), None
-        fallback = node.fallback and self._lone(
-            "fallback", node.fallback, place, sight.adding("error"), depth
-        )
+        fallback = None
+        if node.fallback is not None:
+            fallback = self._lone("fallback", node.fallback, place, sight.adding("error"), depth)
         return engine.Node(
             id=name,
             do=step,
@@ -169,8 +169,9 @@ class _Compiler:
                 return engine.Each(over=over, node=each, parallel=node.parallel)
             case written.GroupNode():
                 return self._graph(node.nodes, node.output, place, sight, depth + 1)
-        assert isinstance(node, written.ValueNode)
-        return engine.Value(value=node.value)
+            case _:
+                assert isinstance(node, written.ValueNode)
+                return engine.Value(value=node.value)
 
     def _copy(
         self, node: written.WorkflowNode, place: Place, sight: Sight

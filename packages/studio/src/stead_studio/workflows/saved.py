@@ -92,7 +92,7 @@ class Shelf:
         if "/" in check_name(name, "A workflow's name") or len(name) > 64:
             return None
         record = self._records.get(KIND, record_id(name, check_owner(owner)))
-        return record and from_record(record)
+        return from_record(record) if record else None
 
     def get(self, name: str, owner: str | None, *, removed: bool = False) -> Workflow:
         """Read the last revision, which may be a removal only if that is said."""

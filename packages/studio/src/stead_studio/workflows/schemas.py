@@ -1,6 +1,7 @@
 """The JSON Schemas inside a workflow, and input against its own."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import jsonschema
@@ -10,8 +11,8 @@ from referencing.jsonschema import DRAFT202012
 
 from stead.code.steps.document import guess
 from stead.graphs.validation import Place
-from stead.sessions.schemas import find_mismatch
 from stead_sdk.data import Json
+from stead_sdk.schemas import Mismatch, check
 
 _VALIDATOR = jsonschema.Draft202012Validator
 _ONE = (
@@ -101,7 +102,8 @@ def _why_unresolved(schema: Json, reference: str) -> str | None:
     resolver = referencing.Registry[Any]().resolver_with_root(DRAFT202012.create_resource(schema))
     try:
         if isinstance(resolver.lookup(reference).contents, dict | bool):
-            find_mismatch({}, {"$defs": {}, **schema, "allOf": [{"$ref": reference}]})
+            with suppress(Mismatch):
+                check({**schema, "allOf": [{"$ref": reference}]}, {})
             return None
     except RecursionError:
         return f"{reference!r:.200} leads back to itself."
@@ -111,9 +113,12 @@ def _why_unresolved(schema: Json, reference: str) -> str | None:
 
 
 def _misfit_defaults(schema: Json) -> Iterator[tuple[Place, str]]:
-    whole = _VALIDATOR(schema, registry=referencing.Registry())
-    for name, field in properties(schema).items():
-        if "default" in field:
-            for error in whole.evolve(schema=field).iter_errors(field["default"]):
-                said = f"The default of {name} is not valid: {error.message[:300]}."
-                yield ("properties", name, "default"), said
+    """An agent can have any text checked, so this is the check that no schema makes slow."""
+    fields = {key: schema[key] for key in ("properties", "$defs", "definitions") if key in schema}
+    for name, default in with_defaults(schema, {}).items():
+        try:
+            check(fields, {name: default})
+        except Mismatch as error:
+            yield ("properties", name, "default"), f"The default is not valid: {error}."
+        except Unresolvable:
+            pass  # It refers to another part of the schema, and is checked when a run starts.

@@ -92,8 +92,8 @@ def _part(name: str, meter: Meter, value: datetime | timedelta, *zone: str) -> i
     meter.spend(10)
     if isinstance(value, timedelta) and zone:
         raise ValueError("a duration has no time zone")
-    kind = TimestampType if isinstance(value, datetime) else DurationType
-    return int(getattr(kind(value), name)(*zone))
+    wrapped = TimestampType(value) if isinstance(value, datetime) else DurationType(value)
+    return int(getattr(wrapped, name)(*zone))
 
 
 def _contains(meter: Meter, whole: Any, part: Any) -> bool:
