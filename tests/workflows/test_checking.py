@@ -25,6 +25,8 @@ model: opnai:gpt  # Did you mean openai?
 tools: [add, read_fil]  # Did you mean read_file?
 triggers:
   - schedule: {every: 1h, tzz: UTC}  # Did you mean tz?
+  - files: {paths: [a], path: b}  # Did you mean paths?
+  - {webhook: {}, iff: 1}  # The keys here are id, schedule
 input:
   properties:
     n: {type: int}  # Did you mean integer?

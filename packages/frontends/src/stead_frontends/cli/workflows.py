@@ -176,8 +176,9 @@ def schema(screen: Screen) -> Exit:
 def _warn_of_triggers(
     screen: Screen, runtime: Runtime, workflows: Workflows, workflow: Workflow
 ) -> None:
-    if workflow.document.get("triggers") and workflow.document.get("enabled", True):
-        warn_if_no_daemon(screen, runtime)
+    from stead_frontends.cli.triggers import warn_after_save  # It imports this module.
+
+    warn_after_save(screen, runtime, workflows, workflow.name)
 
 
 def _report(screen: Screen, file: str, error: InvalidWorkflow) -> Exit:

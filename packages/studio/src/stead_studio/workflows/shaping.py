@@ -2,24 +2,25 @@
 
 import math
 from collections.abc import Collection, Iterator
-from functools import cache
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from stead.code.steps.document import guess
 from stead.graphs.validation import Place
-from stead_studio.workflows.document import Document, published_schema
+from stead_studio.workflows.document import Document
 from stead_studio.workflows.fields import Budget, NodeCheck
 from stead_studio.workflows.nodes import KINDS
 from stead_studio.workflows.sheet import Sheet
+from stead_studio.workflows.triggers.definitions import Trigger
 
 _MEANT = {
     "with": "arguments", "args": "arguments", "run": "shell", "command": "shell",
     "prompt": "agent", "if": "when", "depends_on": "needs", "after": "needs", "steps": "nodes",
     "jobs": "nodes", "on": "triggers", "do": "each", "sleep": "wait", "foreach": "map",
 }  # fmt: skip
+_EVERY_KIND = ", ".join(KINDS)
 _SAID = {
     "string_type": "It takes text. Quote any that starts with [ or {.",
     "dict_type": "It takes a mapping of names to values.",
@@ -116,7 +117,7 @@ def _explain(place: Place, error: ErrorDetails) -> str:
         return f"{name} needs `{steps[-1]}`."
     if kind == "extra_forbidden":
         key, keys = str(steps[-1]), _keys_beside(steps)
-        listed = "" if steps[0] == "triggers" else f" The keys here are {', '.join(keys)}."
+        listed = f" The keys here are {', '.join(keys)}."
         return f"Unknown key {key!r:.80}.{_guess(key, keys) or listed}"
     if place == ("name",) and kind == "string_pattern_mismatch":
         return "A name is up to 64 letters, digits, - and _, with a letter or a digit first."
@@ -136,9 +137,6 @@ def _why_no_kind(name: str, given: Any) -> str:
     return f"{name} does not say what it does.{hint or f' Give it one of {_EVERY_KIND}.'}"
 
 
-_EVERY_KIND = ", ".join(KINDS)
-
-
 def _guess(key: str, keys: Collection[str]) -> str:
     return guess(_MEANT[key] if _MEANT.get(key) in keys else key, keys)
 
@@ -146,9 +144,10 @@ def _guess(key: str, keys: Collection[str]) -> str:
 def _keys_beside(steps: Place) -> list[str]:
     if len(steps) == 1:
         return _keys(Document)
-    if steps[0] == "triggers":
-        return _every_key()
     holder = steps[-2]
+    if steps[0] == "triggers":
+        field = Trigger.model_fields.get(str(holder))
+        return _keys(get_args(field.annotation)[0] if field else Trigger)
     if isinstance(holder, str) and holder.startswith("<"):
         return _keys(KINDS[holder[1:-1]])[::-1]
     return _keys(Budget if holder == "budget" else NodeCheck)
@@ -156,9 +155,3 @@ def _keys_beside(steps: Place) -> list[str]:
 
 def _keys(model: type[BaseModel]) -> list[str]:
     return [field.alias or name for name, field in model.model_fields.items()]
-
-
-@cache
-def _every_key() -> list[str]:
-    models = published_schema()["$defs"].values()
-    return sorted({key for each in models for key in each.get("properties", {})})
