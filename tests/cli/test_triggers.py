@@ -64,11 +64,14 @@ def test_the_daemon_runs_a_workflow_for_a_time_a_file_and_a_webhook(saved, inlin
         f"http://127.0.0.1:{port}/hooks/intake/hook",
         {"Authorization": f"Bearer {secret}"},
     )
+    workflows.triggers.look_sync()
+    (work / "a.csv").write_text("x")
     daemon = forks.popen([sys.executable, "-m", "stead_frontends", "daemon"], cwd=work)
     try:
-        eventually(lambda: workflows.triggers.list()[0].status == "active")
-        (work / "a.csv").write_text("x")
-        with httpx.Client(headers=headers, transport=httpx.HTTPTransport(retries=8)) as client:
+        eventually(lambda: workflows.triggers.events("intake", "drop"))
+        with httpx.Client(
+            headers=headers, transport=httpx.HTTPTransport(retries=8, verify=False)
+        ) as client:
             answers = [client.post(url, json={"path": each}).status_code for each in ("hook", 5)]
         eventually(lambda: len(library.runs.list(status="completed")) == 3)
     finally:

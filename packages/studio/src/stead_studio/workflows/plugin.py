@@ -182,7 +182,7 @@ class Workflows(Resident):
         order = self._order(workflow, input, owner=owner)
         order = attrs.evolve(order, request_id=request_id, model=model or order.model)
         if workspace is not None:
-            order = attrs.evolve(order, workspace=workspace, terms=None)
+            order = attrs.evolve(order, workspace=check_workspace(workspace), terms=None)
         return self._backstage.runs.get(self._backstage.runs._start(order))
 
     async def run(
