@@ -12,7 +12,8 @@ from referencing.jsonschema import DRAFT202012
 from stead.code.steps.document import guess
 from stead.graphs.validation import Place
 from stead_sdk.data import Json
-from stead_sdk.schemas import Mismatch, check
+from stead_sdk.schemas import check
+from stead_sdk.signature import Mismatch
 
 _VALIDATOR = jsonschema.Draft202012Validator
 _ONE = (
@@ -114,7 +115,7 @@ def _why_unresolved(schema: Json, reference: str) -> str | None:
 
 def _misfit_defaults(schema: Json) -> Iterator[tuple[Place, str]]:
     """An agent can have any text checked, so this is the check that no schema makes slow."""
-    fields = {key: schema[key] for key in ("properties", "$defs", "definitions") if key in schema}
+    fields = {k: v for k, v in schema.items() if k in ("properties", "$defs", "definitions")}
     for name, default in with_defaults(schema, {}).items():
         try:
             check(fields, {name: default})
