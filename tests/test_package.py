@@ -100,6 +100,7 @@ def test_the_lock_file_satisfies_every_dependency():
         "stead.dependencies",
         "stead.web",
         "stead.browser",
+        "stead.graphs",
         "stead.goals",
         "stead.batches",
         "stead.subagents",

@@ -1,22 +1,24 @@
-"""A program for the crash tests to kill. It drives one run to its end, as its user would.
+"""A program for the crash tests to kill. It drives a workflow to its end, as its user would.
 
-usage: graph_victim.py FOLDER [before:N | after:N | inside:TOOL]
+For each line of its input, `[FOLDER, FAULT]` in JSON, it forks and prints how that process ended.
+A fault is `before:N` or `after:N` for a commit, `inside:TOOL`, or empty.
 """
 
+import gc
 import json
 import os
 import signal
 import sys
+import tempfile
+import traceback
 from pathlib import Path
 
 from stead import Runtime, ToolContext, ToolError, tool
-from stead.graphs.definition import Agent, Approval, Call, Each, Graph, Node, Wait
-from stead.graphs.orders import Order
 from stead.store.sqlite import SqliteStore
 from stead.testing import ScriptedModel, call
+from stead_studio.workflows import Workflows
 
-folder = Path(sys.argv[1])
-fault = sys.argv[2] if len(sys.argv) > 2 else ""
+folder, fault = Path(), ""
 
 
 def log(name, line):
@@ -45,9 +47,11 @@ def make(name, **declared):
     return tool(act, name=name, **declared)
 
 
-def use(name, tool_name, what, *needs, **options):
-    do = Call(tool=tool_name, arguments={"what": what})
-    return Node(id=name, do=do, needs=needs, retries=3, backoff=0, **options)
+def note(what: str) -> str:
+    """It takes no context, so its call is recorded in the run's own stream."""
+    log("effects", f"note:{what}")
+    point("inside:note")
+    return what
 
 
 TOOLS = [
@@ -55,24 +59,26 @@ TOOLS = [
     make("flaky", effect="read"),
     make("write"),
     make("send", effect="irreversible"),
+    note,
 ]
-INNER = Graph(
-    input={"what": "${{ nodes.first }}"},
-    nodes=(
-        Node(id="ask", do=Approval(question="Send ${{ input.what }}?")),
-        use("send", "send", "${{ input.what }}", "ask"),
-    ),
-)
-GRAPH = Graph(
-    nodes=(
-        use("first", "read", "news"),
-        Node(id="left", do=Agent(prompt="Write."), needs=("first",)),
-        Node(id="middle", do=INNER, needs=("first",)),
-        Node(id="right", do=Each(over=["a", "b"], node=use("one", "write", "${{ item }}"))),
-        Node(id="nap", do=Wait(seconds=0), needs=("left", "middle", "right")),
-        use("flaky", "flaky", "end", "nap"),
-    )
-)
+AGAIN = "retries: 3, backoff: 0"
+INNER = f"""
+name: inner
+input: {{type: object, properties: {{what: {{type: string}}}}}}
+nodes:
+  ask: {{approval: "Send it?"}}
+  send: {{tool: send, arguments: {{what: "${{{{ input.what }}}}"}}, needs: [ask], {AGAIN}}}
+"""
+OUTER = f"""
+name: outer
+nodes:
+  first: {{tool: read, arguments: {{what: news}}}}
+  left: {{agent: Write., needs: [first]}}
+  middle: {{workflow: inner, input: {{what: "${{{{ nodes.first }}}}"}}}}
+  right: {{map: [a, b], each: {{tool: note, arguments: {{what: "${{{{ item }}}}"}}, {AGAIN}}}}}
+  nap: {{wait: 0s, needs: [left, middle, right]}}
+  last: {{tool: flaky, arguments: {{what: end}}, needs: [nap], {AGAIN}}}
+"""
 
 
 def script(request):
@@ -104,22 +110,38 @@ def decide(inbox, item):
     if item.kind == "approval":
         inbox.approve(item.id, revision=item.revision)
     else:
-        outcome = "happened" if item.action in effects() else "not_happened"
+        trace = f"note:{item.arguments['what']}" if item.tool == "note" else item.action
+        outcome = "happened" if trace in effects() else "not_happened"
         inbox.resolve(item.id, outcome, revision=item.revision)
 
 
 def main():
     (folder / "default").mkdir(exist_ok=True)
     store = MortalStore(folder / "default" / "stead.db")
-    with Runtime(ScriptedModel(script), tools=TOOLS, home=folder, store=store) as runtime:
-        order = Order(graph=GRAPH, kind="workflow", title="Everything", request_id="r1")
-        run = runtime.runs.resume_sync(runtime.runs._start(order))
+    workflows, model = Workflows(), ScriptedModel(script)
+    with Runtime(model, tools=TOOLS, plugins=[workflows], home=folder, store=store) as runtime:
+        for text in (INNER, OUTER):
+            workflows.save_sync(text, revision=None)
+        run = workflows.run_sync("outer", request_id="r1")
         while run.pending:
             for item in run.pending:
                 decide(runtime.inbox, item)
             run = runtime.runs.resume_sync(run.id)
-        print(json.dumps({"commits": store.commits, **run.model_dump(mode="json")}))
+        return {"commits": store.commits, **run.model_dump(mode="json")}
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        main()  # So that no fork has anything left to import.
+    gc.freeze()
+    for line in sys.stdin:
+        folder, fault = Path(json.loads(line)[0]), json.loads(line)[1]
+        if (child := os.fork()) == 0:
+            try:
+                (folder / "run.json").write_text(json.dumps(main()))
+                os._exit(0)
+            finally:
+                traceback.print_exc()
+                os._exit(1)
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)

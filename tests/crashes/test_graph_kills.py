@@ -18,18 +18,24 @@ from support import forks
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
 
 VICTIM = Path(__file__).with_name("graph_victim.py")
-ONCE = "write:draft", "write:a", "write:b", "send:news"
-SHARES = 3
+ONCE = "write:draft", "note:a", "note:b", "send:news"
+SHARES = 4
 
 
-def attempt(folder, *fault):
-    """Return the run as it ended, or None if the process was killed first."""
-    folder.mkdir(exist_ok=True)
-    command = [sys.executable, VICTIM, folder, *fault]
-    with forks.popen(command, stdout=subprocess.PIPE, text=True) as process:
-        printed = process.stdout.read()
-    assert process.returncode in (0, -signal.SIGKILL)
-    return None if process.returncode else json.loads(printed)
+@pytest.fixture(scope="module")
+def attempt():
+    """Returns the run as a new process left it, or None if that process was killed."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with forks.popen([sys.executable, VICTIM], **pipes) as parent:
+
+        def attempt(folder, fault=""):
+            folder.mkdir(exist_ok=True)
+            print(json.dumps([str(folder), fault]), file=parent.stdin, flush=True)
+            code = int(parent.stdout.readline())
+            assert code in (0, -signal.SIGKILL)
+            return None if code else json.loads((folder / "run.json").read_text())
+
+        yield attempt
 
 
 def check_recovery(folder, run):
@@ -50,18 +56,20 @@ def check_recovery(folder, run):
 
 @pytest.mark.parametrize("when", ["before", "after"])
 @pytest.mark.parametrize("share", range(SHARES))
-def test_a_kill_at_any_commit_of_a_graph_repeats_no_change_and_loses_nothing(tmp_path, when, share):
+def test_a_kill_at_any_commit_of_a_graph_repeats_no_change_and_loses_nothing(
+    attempt, tmp_path, when, share
+):
     for commit in count(share + 1, SHARES):
         folder = tmp_path / str(commit)
         if unharmed := attempt(folder, f"{when}:{commit}"):
             check_recovery(folder, unharmed)
-            assert 50 < unharmed["commits"] < commit
+            assert 40 < unharmed["commits"] < commit
             return
         check_recovery(folder, attempt(folder))
 
 
-@pytest.mark.parametrize("where", ["read", "write", "send", "model"])
-def test_a_kill_inside_a_node_and_another_during_recovery_are_no_worse(tmp_path, where):
+@pytest.mark.parametrize("where", ["read", "write", "note", "send", "model"])
+def test_a_kill_inside_a_node_and_another_during_recovery_are_no_worse(attempt, tmp_path, where):
     assert attempt(tmp_path, f"inside:{where}") is None
     assert attempt(tmp_path, "after:3") is None
     check_recovery(tmp_path, attempt(tmp_path))
