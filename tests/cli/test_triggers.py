@@ -32,16 +32,16 @@ def saved(inline, work, monkeypatch):
     return inline("workflows", "save", "intake.yaml")
 
 
-def test_it_says_all_that_keeps_a_trigger_from_working(saved, inline):
-    assert (saved.code, "No daemon is running" in saved.err) == (0, True)
-    listed = inline("triggers")
+def test_saving_says_all_that_keeps_a_trigger_from_working(saved, inline):
+    assert saved.code == 0
+    assert "unavailable" in inline("triggers").out
     for words in (
         "No daemon is running",
         "No installed plugin provides the source mail",
         "`stead triggers secret intake hook`",
         "`stead config set webhook_listen 8787`",
     ):
-        assert words in listed.out + listed.err
+        assert words in saved.err
     assert inline("triggers", "pause", "intake", "drop", "--json").json["status"] == "paused"
     assert inline("triggers", "resume", "intake", "drop", "--json").json["status"] == "new"
     assert "Name one of: drop, hook, soon, mail" in inline("triggers", "events", "intake").err

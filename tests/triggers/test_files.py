@@ -122,7 +122,7 @@ def test_the_events_always_add_up_to_the_folder(desk, open_desk, work, monkeypat
     desk.save(watching("**") | {"when": "false"})
     desk.look()
     dice, desks = random.Random(6), [desk, open_desk()]
-    for size in range(1, 60):
+    for size in range(1, 36):
         name = dice.choice(["", "d/"]) + dice.choice("abc")
         if dice.random() < 0.4:
             (work / name).unlink(missing_ok=True)

@@ -14,7 +14,7 @@ KINDS = "schedule", "files", "mail", "webhook"
 
 @pytest.fixture
 def launch(open_desk, work, home, monkeypatch):
-    """Six events, of every kind, await whoever looks next."""
+    """Five events, of every kind, await whoever looks next."""
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]))
     desk = open_desk(Post())
     desk.save(
@@ -35,17 +35,15 @@ def launch(open_desk, work, home, monkeypatch):
 
     yield start
     started = [desk.triggers.events("w", kind, fate="started") for kind in KINDS]
-    assert [len({event.id for event in each}) for each in started] == [2, 2, 1, 1]
+    assert [len({event.id for event in each}) for each in started] == [1, 2, 1, 1]
     runs = sorted(event.run for each in started for event in each)
-    assert (len(runs), sorted(run.id for run in desk.runtime.runs.list())) == (6, runs)
+    assert (len(runs), sorted(run.id for run in desk.runtime.runs.list())) == (5, runs)
 
 
-def test_a_process_that_dies_after_each_commit_still_starts_every_event_once(launch):
-    for deaths in range(20):  # noqa: B007
+def test_a_process_that_dies_after_storing_each_run_still_starts_every_event_once(launch):
+    for code in [9] * 5 + [0]:
         (process := launch(1)).communicate("\n", timeout=90)
-        if process.returncode != 9:
-            break
-    assert (process.returncode, deaths >= 6) == (0, True)
+        assert process.returncode == code
 
 
 def test_processes_that_race_start_every_event_once(launch):

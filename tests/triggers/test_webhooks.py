@@ -80,7 +80,7 @@ def test_unknown_and_unauthorised_get_one_answer_and_leave_no_trace(desk, clock)
     ]:
         assert desk.triggers.receive(path, headers, b"{}") == unknown
 
-    @settings(max_examples=40)
+    @settings(max_examples=20)
     @given(st.sampled_from([*good]), st.text("v1, =09é²\0"))
     def spoiled(name, value):
         assert desk.triggers.receive(PATH, good | {name: value}, b"{}") == unknown

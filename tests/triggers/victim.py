@@ -1,4 +1,4 @@
-"""Looks at every kind of trigger. With a number, it dies just after that many commits."""
+"""Looks at every kind of trigger, and dies once it has stored a given number of runs."""
 
 import itertools
 import os
@@ -12,13 +12,13 @@ from stead_studio.workflows import Workflows
 from support.triggers import Post
 
 home, token, last = sys.argv[1:]
-workflows, clock = Workflows(), FakeClock(datetime(2030, 1, 1, 2, 30, tzinfo=UTC))
+workflows, clock = Workflows(), FakeClock(datetime(2030, 1, 1, 1, 30, tzinfo=UTC))
 with Runtime(ScriptedModel(), plugins=[workflows, Post("a")], home=home, clock=clock):
     commit, counted = SqliteStore.commit, itertools.count(1)
 
     def fatal(self, *appends):
         commit(self, *appends)
-        if next(counted) == int(last):
+        if any(each.stream.startswith("run/") for each in appends) and next(counted) == int(last):
             os._exit(9)
 
     SqliteStore.commit = fatal
