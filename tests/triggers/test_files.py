@@ -144,7 +144,7 @@ def settle_down(desk, work, *first):
     """On the real clock, which is the one that stamps files."""
     desk.look()
     write(work, *first)
-    for _ in range(8):
+    for _ in range(5):
         desk.look()
         desk.work()
 

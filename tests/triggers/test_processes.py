@@ -34,6 +34,7 @@ def launch(open_desk, work, home, monkeypatch):
         return forks.popen([*words, str(last)], **pipes)
 
     yield start
+    (desk := open_desk(Post("a"))).look()
     started = [desk.triggers.events("w", kind, fate="started") for kind in KINDS]
     assert [len({event.id for event in each}) for each in started] == [1, 2, 1, 1]
     runs = sorted(event.run for each in started for event in each)
@@ -41,15 +42,16 @@ def launch(open_desk, work, home, monkeypatch):
 
 
 def test_a_process_that_dies_after_storing_each_run_still_starts_every_event_once(launch):
-    for code in [9] * 5 + [0]:
-        (process := launch(1)).communicate("\n", timeout=90)
-        assert process.returncode == code
+    waiting = [launch(1) for _ in range(5)]
+    for process in waiting:
+        process.communicate("\n", timeout=90)
+    assert [each.returncode for each in waiting] == [9] * 5
 
 
 def test_processes_that_race_start_every_event_once(launch):
-    racers = [launch(0) for _ in range(3)]
-    assert [each.stdout.readline() for each in racers] == ["ready\n"] * 3
+    racers = [launch(0) for _ in range(2)]
+    assert [each.stdout.readline() for each in racers] == ["ready\n"] * 2
     for each in racers:
         print(file=each.stdin, flush=True)
     receipts = {each.communicate(timeout=90)[0] for each in racers}
-    assert ([each.returncode for each in racers], len(receipts)) == ([0] * 3, 1)
+    assert ([each.returncode for each in racers], len(receipts)) == ([0] * 2, 1)

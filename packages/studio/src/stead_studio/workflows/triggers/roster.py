@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 from datetime import datetime
+from functools import cached_property
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
@@ -41,7 +42,7 @@ class Watch:
         """What all the triggers of its workflow share."""
         return self.workflow.owner, self.workflow.name
 
-    @property
+    @cached_property
     def key(self) -> str:
         return hashlib.sha256(json.dumps([*self.family, self.name]).encode()).hexdigest()[:32]
 
@@ -49,7 +50,7 @@ class Watch:
     def enabled(self) -> bool:
         return _is_enabled(self.workflow)
 
-    @property
+    @cached_property
     def schedule(self) -> Schedule:
         """Such as `every 2h` and `tomorrow` count from when it was saved."""
         assert self.trigger.schedule is not None
