@@ -27,6 +27,18 @@ def test_a_goals_bundle_keeps_opinions_apart_from_checks(boot, site, tmp_path, v
     assert bundle.purpose.deliverables == tuple(each.path for each in bundle.artifacts)
     assert "It may be dull" in bundle.risks
     assert bundle.usage == goal.usage
+    assert [each.check for each in bundle.checks].count("b.txt opens") == 2  # Task and review.
+    assert (f"goals resume {goal.id}" in str(bundle.next_steps)) == (verdict == "failed")
+
+
+def test_a_goal_that_needs_no_opinion_is_delivered_by_its_review(boot, site):
+    runtime = boot(staff(), workspace=site)
+    run = runtime.goals.start_sync(spec=spec(task("a"))).run.id
+    assert runtime.runs.bundle(run).delivered is None
+    approve_all(runtime)
+    runtime.runs.resume_sync(run)
+    bundle = runtime.runs.bundle(run)
+    assert bundle.delivered == bundle.finished is not None
 
 
 def test_deleting_a_goals_run_erases_its_request_and_its_drafting(boot, site, home):

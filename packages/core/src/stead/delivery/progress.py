@@ -51,6 +51,7 @@ def of_run(run: RunState) -> Progress:
         missing.append(root.error.message)
     reviews = [each for each in tasks if _is_review(each)]
     passed = root.phase == "completed" and all(each.phase == "completed" for each in reviews)
+    reviews += [root] * (run.opened.kind == "goal")  # Its review need not have asked a person.
     return Progress(
         subject=run.id,
         kind=run.opened.kind,
@@ -100,9 +101,10 @@ def of_session(session: SessionState, accepted: datetime | None, resume: str) ->
 
 
 def findings_of(run: RunState, *, by_model: bool) -> Iterator[CheckResult]:
-    """Those of each node's latest attempt."""
+    """Those of each node's latest attempt. A goal's `recheck` repeats, and replaces, `review`'s."""
+    again = run.tasks.get("recheck") if run.opened.kind == "goal" and not by_model else None
     for task in run.root.family():
-        for each in task.findings:
+        for each in () if again and again.findings and task.path == "review" else task.findings:
             if each.by_model == by_model:
                 found: Json = each.model_dump(include=set(CheckResult.model_fields))
                 yield CheckResult(part=task.path, **found)
@@ -150,7 +152,10 @@ def _run_steps(run: RunState) -> Iterator[str]:
         yield run.root.error.next_step
     if run.opened.parent:  # Only the session that delegated it can move it.
         return
-    if run.root.phase in ("failed", "cancelled"):
+    if run.opened.kind == "goal":
+        if run.root.phase not in ("completed", "cancelled"):
+            yield f"Carry it on with `stead goals resume {run.opened.source}`, or amend it."
+    elif run.root.phase in ("failed", "cancelled"):
         yield f"`stead runs retry {run.id}` tries again what did not complete."
     elif not run.root.ended:
         yield f"Carry it on with `stead runs resume {run.id}`."
