@@ -43,6 +43,9 @@ def test_a_person_can_put_the_board_right(inline):
     changes = [each["change"] for each in board("history", "T1").json]
     assert changes == ["added", "claimed", "revoked", "done", "reopened", "trashed", "restored"]
     assert inline("board", "--json").json == []
+    assert board("erase", "T2").json["error"]["code"] == "confirmation_required"
+    board("erase", "T2", "--yes")
+    assert [each["id"] for each in board("list").json] == ["T1"]
 
 
 def test_the_assistant_has_the_board_unless_it_is_turned_off(inline, fake):

@@ -89,6 +89,7 @@ def find_copies(
         *find_relatives(store, records, family),
         *_grants(records, set(family)),
         *(each for kept in stores for each in _memories(kept, family)),
+        *_tasks(store, family),
         *_shared(store, set(family), blobs),
         *_wholes(store, records, family),
     )
@@ -107,6 +108,14 @@ def _memories(store: Store, family: Sequence[str]) -> Iterator[Copy]:
         if written["kind"] == MEMORY:
             note = "This memory was learnt from it, and quotes it. Revoke or erase the memory."
             yield Copy(kind="memory", where=written["id"], note=note)
+
+
+def _tasks(store: Store, family: Sequence[str]) -> Iterator[Copy]:
+    own, note = set(family), "It wrote on this task of the board, which `stead board erase` erases."
+    for entry in mentioning(store, history.Written.TYPE, family):
+        written = json.loads(entry.payload or b"{}")
+        if written["kind"].startswith("stead:board.") and written["data"].get("made_in") in own:
+            yield Copy(kind="task", where=written["data"]["task"], note=note)
 
 
 def _shared(store: Store, family: set[str], blobs: Collection[str]) -> Iterator[Copy]:

@@ -77,12 +77,13 @@ class Copy(Data):
         "export",
         "replaced",
         "memory",
+        "task",
         "run",
         "bundle",
     ]
     """Expect new kinds."""
     where: str
-    """A session's name, a path, or the id of a grant, a memory or a blob."""
+    """A session's name, a path, or the id of a grant, a memory, a task or a blob."""
     note: str
 
 

@@ -44,12 +44,12 @@ class Eraser:
         with in_custody(self._store, self._folder), holding(self._store, stream, 0, running):
             yield
 
-    def bury(self, streams: Sequence[str], reason: str) -> None:
+    def bury(self, streams: Sequence[str], reason: str, also: Sequence[Append] = ()) -> None:
         """Drop the payloads and rows of some streams, all together, and append tombstones."""
         reason = self._redactor.text(check_text(reason, "The reason", MAX_REASON))
         for _ in range(MAX_CONFLICTS):  # Input and decisions arrive without the lease.
             with suppress(Conflict):
-                return self._store.commit(*(self._burial(stream, reason) for stream in streams))
+                return self._store.commit(*(self._burial(each, reason) for each in streams), *also)
         raise Conflict(f"{streams[0]} is changing too fast to erase.")
 
     def unscrubbed(self) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any
 
 from stead import InvalidInput, SteadError
 from stead_frontends.cli import board_cards
+from stead_frontends.cli.faults import declined
 from stead_frontends.cli.memory.access import text_of
 from stead_frontends.cli.opening import open_runtime, resolved
 from stead_frontends.cli.options import Exit
@@ -162,6 +163,21 @@ def restore(screen: Screen, task: str, owner: Name) -> Exit:
     with _opened(screen) as board:
         back = board.restore(task, owner=owner)
     return _said(screen, back, f"{back.id} is back, and {back.status}.")
+
+
+def erase(screen: Screen, task: str, owner: Name) -> Exit:
+    """Remove one from the disk."""
+    with _opened(screen) as board:
+        found = board.get(task, owner=owner)
+        screen.tell(line(f"{found.id} is {found.status}: {found.title}"))
+        if screen.interactive:
+            screen.forget_typing()
+        if not screen.confirm("Erase it, its comments and its artifacts for good?"):
+            raise declined("Nothing was erased.")
+        board.erase(found.id, owner=owner)
+    said = f"Erased {found.id}. Backups, and sessions that read or wrote it, keep their copies."
+    screen.result({"id": found.id, "erased": True}, [line(said)])
+    return Exit.DONE
 
 
 @contextmanager

@@ -93,9 +93,9 @@ def extensions(settings: Mapping[str, object]) -> Iterator[Plugin]:
 
         yield Workflows()
     if settings["board"]:
-        from stead_studio.board import Board
+        from stead_studio.board.plugin import BoardPlugin
 
-        yield Board()
+        yield BoardPlugin()
     if settings["subagents"]:
         from stead.subagents import Subagents
 

@@ -2,33 +2,22 @@
 
 import builtins
 from collections.abc import Sequence
-from functools import cache, partial
-from typing import TYPE_CHECKING, Any
 
-from stead.runtime.backstage import Backstage, Lodging, Resident
 from stead.sessions.intake import Attachable
-from stead_sdk import Host, InvalidInput, Tool
 from stead_sdk.effects import DataClass
 from stead_studio.board import claims, evidence, planning
 from stead_studio.board.claims import check_token
+from stead_studio.board.plugin import BoardPlugin
 from stead_studio.board.shelf import Shelf
 from stead_studio.board.tasks import Comment, Status, Task
 
-if TYPE_CHECKING:
-    from stead.runtime.services import Services
 
-
-class Board(Resident):
+class Board(BoardPlugin):
     """A profile's tasks, and in a catalogue the `board.*` tools. Pass it to `Runtime(plugins=)`.
 
     With `owner=`, a method sees only that end user's board. `by=` says who acts, and is not
     checked. `token=` is that of the claim under which a worker acts.
     """
-
-    name = "board"
-
-    def __init__(self) -> None:
-        self._services: Services | None = None
 
     def add(
         self,
@@ -157,31 +146,11 @@ class Board(Resident):
         """Bring a task back from the trash."""
         return planning.restore(self._shelf(owner), task)
 
-    def _move_in(self, backstage: Backstage) -> Lodging:
-        if self._services is not None:
-            raise _misplaced("This Board() belongs to a runtime that is still open.")
-        self._services = backstage.services
-        return Lodging()
+    def erase(self, task: str, *, owner: str | None = None) -> None:
+        """Remove from the disk a task that could be trashed, with its comments and artifacts."""
+        from stead_studio.board.erasing import erase
 
-    def setup(self, host: Host) -> None:
-        assert self._services is not None
-        host.add_catalog(cache(partial(_catalog, self._services)))
-
-    def close(self) -> None:
-        self._services = None
+        erase(self._shelf(owner), task)
 
     def _shelf(self, owner: str | None, by: str = "user") -> Shelf:
-        if self._services is None:
-            raise _misplaced("This Board() is in no open runtime.")
-        return Shelf(self._services, owner, by)
-
-
-def _catalog(services: "Services") -> list[Tool[..., Any]]:
-    from stead_studio.board.tools import BoardTools
-
-    return BoardTools(services).catalog()
-
-
-def _misplaced(message: str) -> InvalidInput:
-    next_step = "Make one for each runtime, and pass it in Runtime(plugins=[...])."
-    return InvalidInput(message, code="invalid_plugin", next_step=next_step)
+        return Shelf(self._open(), owner, by)

@@ -15,7 +15,7 @@ from stead_sdk import File, InvalidInput, NotFound, Record
 from stead_sdk.effects import DATA_CLASSES, DataClass
 from stead_studio.board.claims import Proof, fence
 from stead_studio.board.planning import check_artifact_name, check_unfinished, listed
-from stead_studio.board.shelf import Entry, Shelf, key, label_after
+from stead_studio.board.shelf import Entry, Shelf, comments_of, key, label_after
 from stead_studio.board.tasks import Artifact, Comment, Task
 
 MAX_COMMENT = 10_000
@@ -25,7 +25,7 @@ MAX_ARTIFACTS = 200
 
 def comments(shelf: Shelf, task_id: str) -> list[Comment]:
     """A task's comments, oldest first. Each keeps the class that the task had with it."""
-    rows = shelf.rows(_comments_of(shelf.open(task_id, trashed=True)))
+    rows = shelf.rows(comments_of(shelf.open(task_id, trashed=True)))
     records = [read_row(Record, row) for row in rows]
     seen = [each for each in records if shelf.cleared or each.data_class != "private"]
     if any(each.data_class == "private" for each in seen):
@@ -41,7 +41,7 @@ def comment(shelf: Shelf, task_id: str, text: str, data_class: DataClass | None)
         raise InvalidInput("The comment is empty.")
     with shelf.locked():
         entry = shelf.open(task_id)
-        what, label = _comments_of(entry), label_after(entry.record.data_class, data_class)
+        what, label = comments_of(entry), label_after(entry.record.data_class, data_class)
         if (number := int(shelf.next_key(what))) > MAX_COMMENTS:
             raise InvalidInput(f"A task takes at most {MAX_COMMENTS:,} comments.", code="too_large")
         made = Comment(number=number, by=shelf.author, text=text, time=shelf.now)
@@ -55,7 +55,7 @@ def comment(shelf: Shelf, task_id: str, text: str, data_class: DataClass | None)
 
 def retract(shelf: Shelf, task_id: str, number: int) -> None:
     """Put a comment in the trash."""
-    records, kind = shelf.services.records, shelf.kind(_comments_of(shelf.peek(task_id)))
+    records, kind = shelf.services.records, shelf.kind(comments_of(shelf.peek(task_id)))
     if (record := records._peek(kind, key(number))) and not record.trashed:
         records.trash(kind, record.id, revision=record.revision)
 
@@ -146,7 +146,3 @@ def _admit(shelf: Shelf, task_id: str, proof: Proof) -> tuple[Entry, Shelf, int 
     if held is None or proof is None:
         return entry, shelf, None
     return entry, shelf.signed(held.by), held.token
-
-
-def _comments_of(entry: Entry) -> str:
-    return f"comment.{entry.id}"

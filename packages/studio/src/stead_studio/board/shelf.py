@@ -57,6 +57,8 @@ class Shelf:
     by: str = "user"
     cleared: bool = True
     """Whether the reader may have private tasks."""
+    session_id: str | None = None
+    """Set if the writer is an agent, so that erasing its session can say what it left here."""
 
     @property
     def now(self) -> datetime:
@@ -96,7 +98,8 @@ class Shelf:
 
     def entries(self, state: str | None = "live") -> list[Entry]:
         """Every task, oldest first. What is private in them must not be passed on."""
-        return [Entry.of(read_row(Record, row)) for row in self.rows("task", state)]
+        found = (Entry.of(read_row(Record, row)) for row in self.rows("task", state))
+        return [each for each in found if not each.task.erased]
 
     def peek(self, task_id: str) -> Entry:
         """Read a task, even from the trash. What is private in it must not be passed on."""
@@ -112,7 +115,9 @@ class Shelf:
 
     def open(self, task_id: str, *, trashed: bool = False) -> Entry:
         """Read a task for the caller. It must be live, unless it may be `trashed`."""
-        entry = self.peek(task_id)
+        if (entry := self.peek(task_id)).task.erased:
+            message = f"{entry.id} has been erased."
+            raise NotFound(message, code="task_not_found", next_step="List the tasks.")
         if not self.may_see(entry):
             message = f"{entry.id} is private, and this session's model is not cleared for that."
             raise InvalidInput(message, code="model_not_cleared", next_step="Take another task.")
@@ -133,7 +138,7 @@ class Shelf:
 
     def renew(self, entry: Entry, claim: Claim, seconds: float) -> None:
         """Commit a heartbeat."""
-        what, last = _beats_of(entry, claim), self._last_beat(entry, claim)
+        what, last = beats_of(entry, claim.token), self._last_beat(entry, claim)
         fits = last is not None and last.revision < BEATS
         record_id, revision = (
             (last.id, last.revision) if last and fits else (self.next_key(what), 0)
@@ -142,7 +147,7 @@ class Shelf:
         self.services.store.commit(self.draft(what, record_id, data, revision))
 
     def _last_beat(self, entry: Entry, claim: Claim) -> Record | None:
-        rows = self.rows(_beats_of(entry, claim), descending=True, limit=1)
+        rows = self.rows(beats_of(entry, claim.token), descending=True, limit=1)
         return read_row(Record, rows[0]) if rows else None
 
     def blockers(self, entry: Entry) -> tuple[str, ...]:
@@ -179,6 +184,9 @@ class Shelf:
     ) -> Append:
         """Prepare a revision of one of this owner's records."""
         records = self.services.records
+        if self.session_id:
+            task = f"T{int(record_id)}" if what == "task" else what.split(".")[1]
+            data = data | {"made_in": self.session_id, "task": task}
         fact = Written(
             kind=self.kind(what),
             id=record_id,
@@ -234,8 +242,14 @@ def label_after(current: DataClass, given: DataClass | None) -> DataClass:
     return "private" if holds_private() else highest(current, given or "internal")
 
 
-def _beats_of(entry: Entry, claim: Claim) -> str:
-    return f"beat.{entry.id}.{claim.token}"
+def beats_of(entry: Entry, token: int) -> str:
+    """What the heartbeats of one claim are called."""
+    return f"beat.{entry.id}.{token}"
+
+
+def comments_of(entry: Entry) -> str:
+    """What a task's comments are called."""
+    return f"comment.{entry.id}"
 
 
 def key(number: int) -> str:

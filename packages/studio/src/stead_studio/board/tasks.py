@@ -88,3 +88,5 @@ class Stored(Content):
     """The data of a task's record. Its last claim may have been renewed, or have run out."""
 
     done: bool = False
+    erased: bool = False
+    """Only its number is left, which no other task may get, and whether it was done."""

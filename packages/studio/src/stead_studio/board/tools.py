@@ -201,10 +201,9 @@ class BoardTools:
         """The board's refusals all come before its one commit, so nothing has happened."""
         with self._services.journal(context.session_id) as journal:
             cleared = undoing or self._services.refusal(journal.state, "private") is None
+        by = f"session {context.session}"[:MAX_NAME]
         try:
-            yield Shelf(
-                self._services, context.owner, f"session {context.session}"[:MAX_NAME], cleared
-            )
+            yield Shelf(self._services, context.owner, by, cleared, context.session_id)
         except (Conflict, InvalidInput, NotFound) as error:
             raise ToolError(f"{error.message} {error.next_step}", code=error.code) from error
 

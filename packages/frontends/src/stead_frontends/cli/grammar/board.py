@@ -178,6 +178,11 @@ def _board_restore(context: Context, task: Id, owner: Owner = None) -> Exit:
     return perform(context, "board.restore", task, owner)
 
 
+def _board_erase(context: Context, task: Id, owner: Owner = None) -> Exit:
+    """Erase a task for good, with its comments and artifacts. It asks first."""
+    return perform(context, "board.erase", task, owner)
+
+
 def register(app: Typer) -> None:
     """Add the commands."""
     add_group(
@@ -187,5 +192,5 @@ def register(app: Typer) -> None:
         *(_board_list, _board_show, _board_history, _board_add, _board_edit),
         *(_board_comment, _board_attach, _board_save),
         *(_board_claim, _board_heartbeat, _board_release, _board_done, _board_reopen),
-        *(_board_remove, _board_restore),
+        *(_board_remove, _board_restore, _board_erase),
     )
