@@ -1,5 +1,6 @@
 """`stead runs`, and what the inbox and `stead resume` do about a run."""
 
+import io
 import sys
 from subprocess import DEVNULL
 
@@ -48,6 +49,25 @@ def test_a_decision_carries_on_the_run_in_its_own_folder(inline, library, work, 
     assert f"To carry on: stead runs resume {waiting.id}" in decided.out
     ended = inline("resume", item.session)
     assert (ended.code, ended.out, (work / "shipped.txt").read_text()) == (0, "Shipped.\n", "yes")
+
+
+def test_a_chat_in_a_nodes_session_carries_on_the_run(inline, library, work, monkeypatch):
+    def resumed():
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"/resume\n")))
+        return inline("chat", "--session", item.session).code
+
+    [item] = run(library, *GATED).pending
+    assert resumed() == 3
+    approve_all(library)
+    assert (resumed(), (work / "shipped.txt").read_text()) == (0, "yes")
+
+
+def test_a_reload_voids_an_approval_and_asks_again(inline, library):
+    waiting = run(library, *GATED)
+    assert f"stead runs resume {waiting.id}" in inline("runs", "reload", waiting.id).out
+    assert library.inbox.get(waiting.pending[0].id).status != "pending"
+    [again] = inline("runs", "resume", waiting.id, "--json").json["pending"]
+    assert again["id"] != waiting.pending[0].id
 
 
 def test_resume_with_no_name_prefers_a_run_that_can_go_on(inline, library):

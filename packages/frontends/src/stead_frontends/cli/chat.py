@@ -53,7 +53,7 @@ def chat(screen: Screen, setup: Setup) -> Exit:
         if screen.interactive and talk.session is not None:
             screen.note(f"To come back: {screen.command('chat', f'--session={talk.session.name}')}")
     screen.result(talk.turns)
-    codes = [] if screen.interactive else [exit_code(turn) for turn in talk.turns]
+    codes = [] if screen.interactive else [*map(exit_code, talk.turns), *talk.runs]
     return Exit.FAILED if Exit.FAILED in codes else max(codes, default=Exit.DONE)
 
 
@@ -66,6 +66,8 @@ class _Chat:
     setup: Setup
     session: Session | None = None
     turns: list[Turn] = attrs.Factory(list)
+    runs: list[Exit] = attrs.Factory(list)
+    """How each run that it carried on was left."""
     _left: list[Session] = attrs.Factory(list)
 
     def open(self) -> None:
@@ -125,11 +127,13 @@ class _Chat:
 
     def _attend(self, session: Session, message: str | None) -> None:
         if message is None and session.info().run:
+            from stead_frontends.cli import runs_attending as runs
             from stead_frontends.cli.carrying import carrier
-            from stead_frontends.cli.runs_attending import see_through
 
             if not isinstance(top := carrier(self.screen, self.runtime, session.name), SessionInfo):
-                see_through(self.screen, self.runtime, top.id)
+                self.runs.append(
+                    runs.exit_code(runs.see_through(self.screen, self.runtime, top.id))
+                )
                 return
             session = find_session(self.screen, self.runtime, top.name)
         attendant = Attendant(self.screen, self.runtime, session)
