@@ -6,7 +6,7 @@ import json
 import pytest
 
 from stead import Budget, InvalidInput
-from stead.batches import Batch
+from stead.batches import Batch, write_results
 from stead.models.base import ModelError
 from stead.models.messages import text_of
 from stead.testing import call
@@ -61,6 +61,30 @@ def test_a_slip_is_refused_before_anything_is_stored(boot, file, prompt, options
     with pytest.raises(InvalidInput, match=message):
         Batch(runtime, file, prompt, **options).start()
     assert runtime.runs.list() == []
+
+
+def test_a_title_above_one_column_is_named(boot, file):
+    file.write_text("Report\nReview\nFine\n")
+    with raises("invalid_batch", "Line 2 is the header"):
+        Batch(boot(), file, "Rate {{review}}")
+
+
+def test_results_outlive_the_file_and_are_their_owners(boot, file, tmp_path):
+    runtime, out = boot(asked), tmp_path / "out.jsonl"
+    whole = finish(runtime, batch := Batch(runtime, file, "{{name}}", owner="ann"))
+    assert write_results(runtime, batch.id, out, owner="ann") == whole
+    file.unlink()
+    found = [(e.line, e.output, e.input) for e in write_results(runtime, batch.id, out)]
+    assert found == [(2, "Ann", {}), (3, "Bo", {}), (4, "Cy", {})]
+    with raises("run_not_found"):
+        write_results(runtime, batch.id, out, owner="bob")
+
+
+def test_rows_that_are_called_private_later_do_not_go_on_as_they_began(boot, file):
+    runtime = boot(asked)
+    Batch(runtime, file, "{{name}}").start()
+    with raises("batch_changed", "private now"):
+        Batch(runtime, file, "{{name}}").start(data_class="private")
 
 
 def test_only_failed_rows_run_again_and_answers_keep_to_the_schema(boot, file):

@@ -71,6 +71,11 @@ def test_every_usual_form_gives_the_same_rows(read, form):
         ("a.csv", "Report\na,b\n1,2\n", "Line 1 names one column"),
         ("a.csv", "a,b\n1,2\na,b\n", "Line 3 repeats the header"),
         ("a.csv", "a,b;c\n1,2;3\n", "could be split at ',' or ';'"),
+        ("a.csv", "Report\n\nreview\nFine\n", "Line 1 stands apart"),
+        ("a.csv", "# Exported today\nreview\nFine\n", "Line 1 should be the header"),
+        ("a.csv", "al@a.example\nbo@b.example\ncy@c.example\n", "Line 1 should be the header"),
+        ("a.csv", "a,b\n,$\nx,2\n", "Line 2 holds units"),
+        ("a.csv", "a;b\nx;1\ny;2\nTOTAL:;3 EUR\n", "Line 4 holds totals"),
         ("a.csv", "a,b\n", "has no rows"),
         ("a.csv", "a,b\néé,éé\n".encode() + b"\xff,1\n", "Line 3 has bytes"),
         ("a.xlsx", b"PK\3\4\0\0\1\2" * 9, "is not text"),
@@ -91,6 +96,12 @@ def test_a_delimiter_settles_the_doubt_and_one_column_needs_none(read):
     assert read("a.csv", "a,b;c\n1,2;3\n", delimiter=";")[0].input == {"a,b": "1,2", "c": "3"}
     found = read("a.csv", 'a\nOne, two\n"Three, ""3"""\nFour\n')
     assert [each.input["a"] for each in found] == ["One, two", 'Three, "3"', "Four"]
+
+
+def test_rows_that_only_resemble_strays_are_kept(read):
+    assert len(read("a.csv", "# of cars,firm\n1,Shell\n2,Total\n")) == 2
+    assert len(read("a.csv", "firm,city\nShell,London\nTotal,Paris\n")) == 2
+    assert len(read("a.csv", "word\n\nSum\n\nTotal\n")) == 2
 
 
 def test_the_limits_are_refused(read):

@@ -7,11 +7,12 @@ import sys
 
 import pytest
 
+from stead.batches import Batch
 from support import forks
 from support.fake_providers import Raw, Say, refusal
 from support.kit import approve_all, wait_until
 
-BATCH = "batch", "rows.jsonl", "--prompt=Greet {{name}}", "--tools=none", "--parallel=1"
+BATCH = "batch", "rows.jsonl", "--prompt=Greet {{name}}", "--no-tools", "--parallel=1"
 
 
 @pytest.fixture(autouse=True)
@@ -57,8 +58,23 @@ def test_a_failed_row_is_named_and_runs_again_only_when_asked(inline, fake, work
 def test_no_file_of_the_users_is_replaced_unasked(inline, fake, work):
     (work / "rows.results.jsonl").write_text("mine")
     assert inline(*BATCH, "--json").json["error"]["code"] == "confirmation_required"
-    assert "it is the input" in inline(*BATCH, "--out=rows.jsonl", "--yes").err
+    assert "it is the input" in inline(*BATCH, "--output=rows.jsonl", "--yes").err
     assert ((work / "rows.results.jsonl").read_text(), fake.requests) == ("mine", [])
+    assert inline(*BATCH, "--output=own.csv").code == 0
+    assert inline(*BATCH, "--json").json["error"]["code"] == "confirmation_required"
+    assert (work / "rows.results.jsonl").read_text() == "mine"
+
+
+def test_a_batch_that_was_carried_on_elsewhere_gives_its_results_by_its_id(inline, library, work):
+    run = Batch(library, work / "rows.jsonl", "Greet {{name}}", tools=[]).start()
+    assert f"To write its results: stead batch {run}\n" in inline("runs", "resume", run).err
+    assert "--retries needs the file" in inline("batch", run, "--retries=0").err
+    assert (inline("batch", run).code, written(work)) == (0, ["done"] * 3)
+
+
+def test_private_rows_reach_no_hosted_model(inline, fake):
+    ended = inline(*BATCH, "--data-class=private")
+    assert ("[model_not_cleared]" in ended.out, fake.requests) == (True, [])
 
 
 WORKFLOW = """
@@ -74,7 +90,7 @@ output: ["${{ input.id }}", "${{ input.n * 2 }}"]
 def test_each_row_is_a_workflows_input_in_the_types_that_it_declares(inline, library, work):
     (work / "order.yaml").write_text(WORKFLOW)
     assert inline("workflows", "save", "order.yaml").code == 0
-    command = "batch", "orders.csv", "--workflow=order", "--out=rows.results.jsonl"
+    command = "batch", "orders.csv", "--workflow=order", "--output=rows.results.jsonl"
     (work / "orders.csv").write_text("id;n;rush\n007;1,5;TRUE\n")
     assert "Line 2 does not fit the workflow's input: n: '1,5'" in inline(*command).err
     (work / "orders.csv").write_text("id;n;rush;note\n007;4;TRUE;x\n008;;FALSE;y\n")

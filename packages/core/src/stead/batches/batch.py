@@ -10,19 +10,21 @@ import attrs
 from stead.batches.graphs import compile_workflow
 from stead.batches.prompts import compile_prompt
 from stead.batches.reading import read_rows
-from stead.batches.results import MAP, RowResult, check_destination, results_of, write_results
+from stead.batches.results import MAP, RowResult, check_destination, results_of, save
+from stead.batches.rows import marked, refuse_changed
 from stead.gate.terms import highest
 from stead.graphs.definition import MAX_ITEMS, Each, Graph, Node
 from stead.graphs.orders import Order, check_budget
 from stead.graphs.views import Run
 from stead.home import StrPath, inside_home, resolve_path
-from stead.limits import check_arguments, check_list, check_name
+from stead.limits import check_arguments, check_choice, check_list, check_name
 from stead.runtime.setup import check_workspace
 from stead.sessions.budget import Allowance, Budget
 from stead.sessions.intake import fingerprint
 from stead.sessions.snapshot import Snapshot
 from stead_sdk import Conflict, InvalidInput
 from stead_sdk.data import Json
+from stead_sdk.effects import DATA_CLASSES, DataClass
 
 if TYPE_CHECKING:
     from stead.runtime.runtime import Runtime
@@ -78,14 +80,8 @@ class Batch:
         self._model = model or self._each.model
         task = [prompt, self._each.source, self._tools and sorted(self._tools), model, schema]
         self._source = f"{self.file}#{fingerprint([*task, owner])[:12]}"
-        self._sums = [fingerprint(row.values)[:16] for row in self._rows]
         latest = runtime.runs.list(kind="batch", source=self._source, owner=owner, limit=1)
         self._id = latest[0].id if latest else None
-
-    @property
-    def lines(self) -> list[int]:
-        """Where each row starts in the file."""
-        return [row.line for row in self._rows]
 
     @property
     def id(self) -> str | None:
@@ -100,6 +96,7 @@ class Batch:
         budget: Budget | None = None,
         row_budget: Budget | None = None,
         workspace: StrPath | None = None,
+        data_class: DataClass | None = None,
         again: bool = False,
     ) -> str:
         """Return the id of its run for `runtime.runs.resume`, storing one if there is none.
@@ -113,12 +110,13 @@ class Batch:
             budget: For all the rows together.
             row_budget: For each row.
             workspace: The default is the runtime's.
+            data_class: That of the rows, unless a policy gives the file a higher one.
             again: Start a new run, of every row, if the last one has ended.
         """
-        order = self._order(parallel, retries, budget, row_budget, workspace)
+        order = self._order(parallel, retries, budget, row_budget, workspace, data_class)
         if self._id is not None and not again:
             self._run()
-            self._warn_of_other_terms(self._id, order)
+            self._compare_terms(self._id, order)
             return self._id
         if self._id and not (last := self._backstage.runs.get(self._id)).ended:
             raise Conflict(
@@ -136,24 +134,14 @@ class Batch:
     def write(self, path: StrPath) -> list[RowResult]:
         """Replace a `.jsonl` or `.csv` file with the results, and return them."""
         check_destination(target := resolve_path(path, "The results' file"), self.file)
-        write_results(target, results := self.results())
+        save(target, results := self.results())
         return results
 
     def _run(self) -> Run:
         if self._id is None:
             message = "The batch has not been started."
             raise Conflict(message, code="run_not_found", next_step="Call start() first.")
-        run = self._backstage.runs.get(self._id)
-        if (sums := [each["sum"] for each in run.input["rows"]]) != self._sums:
-            pairs = zip(self._rows, self._sums, sums, strict=False)
-            line = next((row.line for row, now, then in pairs if now != then), None)
-            how = f"first at line {line}" if line else f"when it had {len(sums):,} rows"
-            raise Conflict(
-                f"{self.file} has changed since {run.id} started on it, {how}.",
-                code="batch_changed",
-                next_step="To resume, put the file back as it was, and new rows in another file. "
-                "To do every row anew, pass again=True (--again).",
-            )
+        refuse_changed(run := self._backstage.runs.get(self._id), self.file, self._rows)
         return run
 
     def _order(
@@ -163,7 +151,9 @@ class Batch:
         budget: Budget | None,
         row_budget: Budget | None,
         workspace: StrPath | None,
+        data_class: DataClass | None,
     ) -> Order:
+        check_choice("data_class", data_class, DATA_CLASSES)
         check_budget(budget)
         check_budget(row_budget)
         if type(retries) is not int or not 0 <= retries <= 100:
@@ -184,9 +174,11 @@ class Batch:
             source=self._source,
             revision=None,
             input={},
-            rows=[item | {"sum": it} for item, it in zip(self._items, self._sums, strict=True)],
+            rows=marked(self._items, self._rows),
             untrusted=each.untrusted or "input",
-            data_class=highest(label, each.data_class or "internal"),
+            data_class=label
+            if label == "private"
+            else highest(data_class or "internal", each.data_class),
             owner=self._owner,
             request_id=f"batch {fingerprint([self._source, self._id])}",
             budget=budget,
@@ -206,8 +198,14 @@ class Batch:
                 raise InvalidInput(f"There is no tool {name!r}.", next_step=f"There are: {names}.")
         return terms.narrowed(self._tools)
 
-    def _warn_of_other_terms(self, run: str, order: Order) -> None:
+    def _compare_terms(self, run: str, order: Order) -> None:
         opened = self._backstage.runs._journal(run).state.opened
+        if order.data_class == "private" and opened.data_class != "private":
+            raise Conflict(
+                f"The rows are private now, but {run} started with them as {opened.data_class}.",
+                code="batch_changed",
+                next_step=f"Start anew with again=True (--again), after `stead runs cancel {run}`.",
+            )
         then, now = (_terms(each.parallel, each.graph) for each in (opened, order))
         if other := [name for name in now if now[name] != then[name]]:
             log.warning("The batch keeps the %s that it started with.", " and ".join(other))

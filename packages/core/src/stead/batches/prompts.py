@@ -17,6 +17,7 @@ _FIELD = re.compile(r"\{\{\s*([^{}\"\s](?:[^{}\n]{0,200}[^{}\s])?)\s*\}\}")
 def compile_prompt(prompt: str | None, rows: Sequence[Row]) -> tuple[Agent, list[Json]]:
     """Only the columns that the prompt names are kept. With none named, the row is attached."""
     if prompt is None:
+        _refuse_title(rows, ["prompt"])
         return Agent(prompt="${{ item.c0 }}"), [{"c0": _own_prompt(row)} for row in rows]
     if not check_text(prompt, "The prompt").strip():
         raise InvalidInput("The prompt is empty.", next_step="Say what to do with each row.")
@@ -29,6 +30,7 @@ def compile_prompt(prompt: str | None, rows: Sequence[Row]) -> tuple[Agent, list
         f"${{{{ item.c{fields.index(piece)} }}}}" if at % 2 else _literal(piece)
         for at, piece in enumerate(pieces)
     )
+    _refuse_title(rows, fields)
     items = [{f"c{at}": _value(row, name) for at, name in enumerate(fields)} for row in rows]
     return Agent(prompt=template), items
 
@@ -56,6 +58,15 @@ def _value(row: Row, name: str, next_step: str = "Correct the prompt, or the row
         known = ", ".join(values)[:300] or "none"
         raise fault(row.line, f"has no field {name!r}. It has: {known}.{near}", next_step)
     return "" if (value := values[found[0]]) is None else as_text(value)
+
+
+def _refuse_title(rows: Sequence[Row], fields: Sequence[str]) -> None:
+    """Above one column, a title shows only by the wanted name turning up as a value."""
+    wanted = {each.casefold() for each in fields}
+    if len(rows[0].values) == 1 and not wanted & {each.casefold() for each in rows[0].values}:
+        for row in rows[:10]:
+            if wanted & {as_text(each).strip().casefold() for each in row.values.values()}:
+                raise fault(row.line, "is the header, but not the first line.", "Delete the title.")
 
 
 def _refuse_single_braces(prompt: str, row: Row) -> None:

@@ -35,6 +35,7 @@ class RowResult(Data):
     """None until it has completed."""
     error: Failure | None = None
     usage: Usage = NOTHING
+    run: str
     session: str | None = None
     """The name of the session that holds what a prompt did."""
     input: Json
@@ -48,14 +49,14 @@ def results_of(run: Run, rows: Sequence[Row]) -> list[RowResult]:
             families[int(node.id.split(".")[1])].append(node)
     unbegun: NodeStatus = "cancelled" if run.ended else "queued"
     return [
-        _result(row, families[at])
+        _result(run, row, families[at])
         if at in families
-        else RowResult(line=row.line, status=unbegun, input=row.values)
+        else RowResult(line=row.line, status=unbegun, run=run.id, input=row.values)
         for at, row in enumerate(rows)
     ]
 
 
-def _result(row: Row, family: list[RunNode]) -> RowResult:
+def _result(run: Run, row: Row, family: list[RunNode]) -> RowResult:
     own = family[0]
     waits = (each.status for each in family if each.status in _WAITS)
     return RowResult(
@@ -64,6 +65,7 @@ def _result(row: Row, family: list[RunNode]) -> RowResult:
         output=own.output,
         error=None if own.status == "completed" else own.error,
         usage=sum((each.usage for each in family), NOTHING),
+        run=run.id,
         session=own.session,
         input=row.values,
     )
@@ -85,7 +87,13 @@ def check_destination(path: Path, source: Path) -> None:
     raise InvalidInput(message, code="invalid_path", next_step="Choose another file for them.")
 
 
-def write_results(path: Path, results: Sequence[RowResult]) -> None:
+def holds_results(path: Path, run: str) -> bool:
+    """Whether a file names a run in its first row, however long that is."""
+    with path.open("rb") as file:
+        return f'"{run}"'.encode() in file.read(16 << 20)
+
+
+def save(path: Path, results: Sequence[RowResult]) -> None:
     """Replace the file whole, or not at all."""
     if path.suffix.lower() == ".csv":
         # With the mark, Excel does not take UTF-8 for a code page.
@@ -100,13 +108,13 @@ def write_results(path: Path, results: Sequence[RowResult]) -> None:
 
 def _table(results: Sequence[RowResult]) -> str:
     names = [*dict.fromkeys(name for each in results for name in each.input)]
-    own = ["line", "status", "output", "error", "input_tokens", "output_tokens", "cost", "session"]
+    own = ["line", "status", "output", "error", "input_tokens", "output_tokens", "cost"]
     writer = csv.writer(text := io.StringIO(), quoting=csv.QUOTE_ALL)
-    writer.writerow([*own, *(f"input.{name}" for name in names)])
+    writer.writerow([*own, "run", "session", *(f"input.{name}" for name in names)])
     for each in results:
         error, used = each.error and f"{each.error.message} [{each.error.code}]", each.usage
         cells = [each.line, each.status, each.output, error, used.input_tokens, used.output_tokens]
-        cells += [used.cost, each.session, *map(each.input.get, names)]
+        cells += [used.cost, each.run, each.session, *map(each.input.get, names)]
         writer.writerow(map(_cell, cells))
     return text.getvalue()
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import islice
 
 from stead.batches.rows import Row, bounded, fault
+from stead.batches.strays import refuse_strays
 from stead_sdk import InvalidInput
 
 DELIMITERS = ",;\t|"
@@ -27,7 +28,7 @@ def read_table(text: str, delimiter: str | None) -> list[Row]:
     if delimiter is not None:
         if len(delimiter) != 1 or delimiter in '"\r\n':
             raise InvalidInput(f"The delimiter must be one character, not {delimiter[:20]!r}.")
-        return bounded(_rows(text, delimiter))
+        return _read(text, delimiter)
     heads = {each: _head(text, each) for each in DELIMITERS}
     widths = {each: len(head[0][1]) for each, head in heads.items() if head}
     if not (likely := sorted((e for e in widths if widths[e] > 1), key=lambda e: -widths[e])):
@@ -39,7 +40,7 @@ def _only_reading(text: str, delimiters: list[str]) -> list[Row]:
     readings, errors = dict[str, list[Row]](), list[InvalidInput]()
     for each in delimiters:
         try:
-            readings[each] = bounded(_rows(text, each))
+            readings[each] = _read(text, each)
         except InvalidInput as error:
             errors.append(error)
     if len(readings) > 1:
@@ -49,6 +50,12 @@ def _only_reading(text: str, delimiters: list[str]) -> list[Row]:
     if not readings:
         raise errors[0]
     return next(iter(readings.values()))
+
+
+def _read(text: str, delimiter: str) -> list[Row]:
+    if rows := bounded(_rows(text, delimiter)):
+        refuse_strays(rows, _head(text, delimiter)[0][0])
+    return rows
 
 
 def _head(text: str, delimiter: str) -> list[Record]:

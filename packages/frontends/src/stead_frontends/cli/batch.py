@@ -1,8 +1,9 @@
 """`batch`."""
 
 import json
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,9 @@ from rich.text import Text
 
 from stead import Budget, Conflict, InvalidInput, Runtime
 from stead.batches import Batch, RowResult
-from stead.batches.results import check_destination
+from stead.batches.recalling import file_of, rows_of
+from stead.batches.results import check_destination, holds_results, results_of, save
+from stead.graphs import Run
 from stead.graphs.orders import Order
 from stead.profiles.files import MAX_SIZE, decode
 from stead_frontends.cli import cards
@@ -25,31 +28,70 @@ from stead_frontends.cli.screen import Screen
 from stead_frontends.cli.text import brief, count, line
 
 MAX_FAILURES = 5
+_FOR_A_RUN = ("file", "output", "budget", "delimiter", "retry")
 
 
 def run(screen: Screen, asked: Asked) -> Exit:
     """Start or resume a batch, and write its results however far it gets."""
+    if re.fullmatch("run_[0-9a-f]+", asked.file) and not resolved(asked.file).exists():
+        return _resume(screen, asked)
     budget, row_budget = read_budget(asked.budget), read_budget(asked.row_budget, "--row-budget")
     with _opened(screen, asked) as (runtime, workflow):
         batch = _read(runtime, asked, workflow)
-        out, known = _destination(screen, batch, asked), batch.id
+        out = _destination(screen, batch.file, known := batch.id, asked)
         run_id = batch.start(
-            parallel=asked.parallel,
-            retries=asked.retries,
+            parallel=4 if asked.parallel is None else asked.parallel,
+            retries=asked.retries or 0,
             budget=budget,
             row_budget=row_budget,
+            data_class=asked.data_class,
             again=asked.again,
         )
         if run_id == known:
             _take_up(screen, runtime, run_id, budget, retry=asked.retry)
-        try:
-            ended = see_through(screen, runtime, run_id, lines=batch.lines)
-        finally:
-            results = batch.write(out)
+        return _work(screen, runtime, run_id, out, batch.write)
+
+
+def _resume(screen: Screen, asked: Asked) -> Exit:
+    given = (n for n, value in asked._asdict().items() if value is not None and value is not False)
+    if stray := next((name for name in given if name not in _FOR_A_RUN), None):
+        message = f"--{stray.replace('_', '-')} needs the file, as a run keeps its own terms."
+        raise InvalidInput(message, code="usage", next_step="Leave it out, or name the file.")
+    run_id, budget = asked.file, read_budget(asked.budget)
+    with open_assistant(screen) as runtime:
+        found = runtime.runs.get(run_id)
+        out = _destination(screen, file_of(found), run_id, asked)
+        rows = rows_of(found, _delimiter(asked))
+        _take_up(screen, runtime, run_id, budget, retry=asked.retry)
+
+        def write(path: Path) -> list[RowResult]:
+            save(path, results := results_of(runtime.runs.get(run_id), rows))
+            return results
+
+        return _work(screen, runtime, run_id, out, write)
+
+
+def _work(
+    screen: Screen,
+    runtime: Runtime,
+    run_id: str,
+    out: Path,
+    write: Callable[[Path], list[RowResult]],
+) -> Exit:
+    # Before any row too: a place that cannot be written costs nothing, and no old results linger.
+    results = write(out)
+    if names := ", ".join(results[0].input):
+        screen.note(f"{count(len(results), 'row')}, with the fields {brief(names, 200)}.")
+    try:
+        ended = see_through(screen, runtime, run_id, lines=[each.line for each in results])
+    finally:
+        results = write(out)
+    if ended.data_class == "private":
+        screen.note("The results hold private data. Only a policy's label keeps their file so.")
     counts = Counter(each.status for each in results)
-    summary = {"run": run_id, "status": ended.status, "out": str(out), "rows": len(results)}
+    summary = {"run": run_id, "status": ended.status, "output": str(out), "rows": len(results)}
     summary |= {"counts": counts, "usage": ended.usage, "pending": ended.pending}
-    screen.result(summary, _summary(screen, ended.status, results, out))
+    screen.result(summary, _summary(screen, ended, results, out))
     return exit_code(ended)
 
 
@@ -67,28 +109,31 @@ def _opened(screen: Screen, asked: Asked) -> Iterator[tuple[Runtime, Order | Non
 
 
 def _read(runtime: Runtime, asked: Asked, workflow: Order | None) -> Batch:
-    names = asked.tools and [*filter(None, map(str.strip, asked.tools.split(",")))]
     return Batch(
         runtime,
         resolved(asked.file),
         asked.prompt,
-        tools=None if names is None else [] if names == ["none"] else [*names],
+        tools=[] if asked.no_tools else asked.tool or None,
         model=asked.model,
         schema=None if asked.schema is None else _read_schema(asked.schema),
-        delimiter="\t" if asked.delimiter in ("tab", "\\t") else asked.delimiter,
+        delimiter=_delimiter(asked),
         _workflow=workflow,
     )
 
 
-def _destination(screen: Screen, batch: Batch, asked: Asked) -> Path:
-    """A batch replaces its own results unasked, and a new one asks before it replaces any."""
-    kind = "csv" if batch.file.suffix.lower() in (".csv", ".tsv") else "jsonl"
-    beside = batch.file.with_name(f"{batch.file.stem}.results.{kind}")
-    check_destination(out := resolved(str(beside) if asked.out is None else asked.out), batch.file)
-    if batch.id is None and out.exists():
-        question = f"This is a new batch, with another file or task than before. Replace {out}?"
-        if not screen.confirm(question):
-            raise declined("Nothing was started. --out names another file for the results.")
+def _delimiter(asked: Asked) -> str | None:
+    return "\t" if asked.delimiter in ("tab", "\\t") else asked.delimiter
+
+
+def _destination(screen: Screen, file: Path, run_id: str | None, asked: Asked) -> Path:
+    """A batch replaces its own results unasked, and no other file."""
+    kind = "csv" if file.suffix.lower() in (".csv", ".tsv") else "jsonl"
+    beside = file.with_name(f"{file.stem}.results.{kind}")
+    check_destination(out := resolved(str(beside) if asked.output is None else asked.output), file)
+    if out.exists() and out.stat().st_size and not (run_id and holds_results(out, run_id)):
+        new = "This is a new batch, with another file or task than before. " * (run_id is None)
+        if not screen.confirm(f"{new}{out} does not hold its results. Replace it?"):
+            raise declined("Nothing was started. --output names another file for the results.")
     return out
 
 
@@ -107,7 +152,9 @@ def _take_up(
             raise Conflict(error.message, code=error.code, next_step=next_step) from None
         return
     if known.ended:
-        screen.note("This batch has already run, so no row runs now. --again starts over.")
+        screen.note(
+            "This batch has ended, so no row runs now. --again, with its file, starts over."
+        )
     else:
         runtime.runs.pause(run_id, False)
         screen.note("Resuming." + " --retry applies once no row is left." * retry)
@@ -115,7 +162,7 @@ def _take_up(
         screen.note("The batch keeps its budget. Only --retry gives it another.")
 
 
-def _summary(screen: Screen, status: str, results: list[RowResult], out: Path) -> Iterator[Text]:
+def _summary(screen: Screen, run: Run, results: list[RowResult], out: Path) -> Iterator[Text]:
     failed = [(each.line, each.error) for each in results if each.status == "failed" and each.error]
     for number, error in failed[:MAX_FAILURES]:
         yield line((f"Line {number} failed", "red"), (f" [{error.code}]", "dim"))
@@ -125,9 +172,11 @@ def _summary(screen: Screen, status: str, results: list[RowResult], out: Path) -
     yield line(
         (f"{count(len(results), 'row')}: {tally}.", "bold"), " Results: ", (str(out), "cyan")
     )
-    if status in ("failed", "cancelled"):
-        yield line("To try again what did not complete, repeat the command with --retry.")
-    elif status != "completed":
+    if run.status in ("failed", "cancelled"):
+        spent = run.budget and any(error.code == "budget_exhausted" for _, error in failed)
+        flags = "--retry" + " and a larger --budget" * bool(spent)
+        yield line(f"To try again what did not complete, repeat the command with {flags}.")
+    elif run.status != "completed":
         yield line("To carry on, repeat the command.")
 
 

@@ -148,7 +148,7 @@ def ending(screen: Screen, run: Run, seen: Iterable[str] = ()) -> Iterator[Text]
         yield from _failure(run.error, screen.width())
     yield from _next_step(screen, run)
     if run.kind == "batch" and run.ended:
-        yield line("To write its results, repeat its `stead batch` command. No row runs twice.")
+        yield command(screen, "To write its results", "batch", run.id)
 
 
 def standing(screen: Screen, run: Run, seen: Iterable[str]) -> Iterator[Text]:
@@ -180,9 +180,11 @@ def _next_step(screen: Screen, run: Run) -> Iterator[Text]:
 
 
 def going_on(run: RunInfo, verb: str = "resume") -> tuple[str, ...]:
-    """The words of the command that carries a run on. A goal has one of its own."""
+    """The words of the command that carries a run on. A goal and a batch have their own."""
     if run.kind == "goal" and run.source:
         return "goals", "resume", run.source
+    if run.kind == "batch":
+        return "batch", run.id, *["--retry"] * (verb == "retry")
     return "runs", verb, run.id
 
 
