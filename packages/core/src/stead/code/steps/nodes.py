@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 import attrs
@@ -25,7 +26,21 @@ class Unreadable(Exception):
         self.line, self.message = line, message
 
 
-class _Loader(yaml.BaseLoader):
+class _Composer(yaml.composer.Composer, yaml.resolver.BaseResolver):
+    """It takes the events of either parser. libyaml's own has no limit to its recursion."""
+
+    def __init__(self, parser: Any) -> None:
+        yaml.composer.Composer.__init__(self)
+        yaml.resolver.BaseResolver.__init__(self)
+        self.check_event, self.peek_event = parser.check_event, parser.peek_event
+        self.get_event = parser.get_event
+
+    def compose_scalar_node(self, anchor: Any) -> ScalarNode:
+        """YAML would drop a lone `!`, and so turn `! done` into its opposite."""
+        tag, node = self.peek_event().tag, super().compose_scalar_node(anchor)
+        node.tag = tag or node.tag
+        return node
+
     def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
         if kind is ScalarNode and implicit[0]:
             return _PLAIN
@@ -52,7 +67,7 @@ def compose(text: str, *, is_json: bool) -> Node:
     """Parse one document, of bounded size and depth."""
     try:
         text = _as_yaml(text, is_json=is_json)
-        root: Node | None = yaml.compose(text, _Loader)
+        root = _compose(text)
     except yaml.MarkedYAMLError as error:
         raise _explain(error, text) from None
     except yaml.reader.ReaderError as error:
@@ -114,6 +129,14 @@ def node_at(node: Node, path: tuple[str | int, ...]) -> Node:
     return node
 
 
+def _compose(text: str) -> Node | None:
+    """libyaml is four times as quick. PyYAML's parser says more of a fault, and takes all JSON."""
+    if yaml.__with_libyaml__:
+        with suppress(yaml.YAMLError, UnicodeError):
+            return _Composer(yaml.CBaseLoader(text)).get_single_node()
+    return _Composer(yaml.BaseLoader(text)).get_single_node()
+
+
 def _as_yaml(text: str, *, is_json: bool) -> str:
     """YAML reads all JSON alike, but for tabs and some characters in strings."""
     try:
@@ -138,6 +161,8 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> Unreadable:
         hint = f" Line {number} has a no-break space, which YAML does not take for a space."
     elif "${{" in row and re.search(r":\s+[\[{]", row):
         hint = " Inside [ ] or { }, a reference needs quotes."
+    elif "block mapping start" in (error.problem or "") or re.fullmatch(r"[ \w]+: [^:'\"]*", row):
+        hint = " Is it indented like the keys beside it?"
     else:
         hint = " Put the whole value in quotes, or under a |." * bool(
             re.search(""": .*(: |["'])""", row)
