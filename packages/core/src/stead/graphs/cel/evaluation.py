@@ -12,6 +12,7 @@ from typing import Any
 
 from celpy import celtypes
 from celpy.evaluation import Activation, CELEvalError, Evaluator
+from lark import Tree
 
 from stead.graphs.cel.functions import apply
 from stead.graphs.cel.operators import OPERATORS, truth
@@ -29,7 +30,6 @@ from stead.graphs.cel.values import (
 _PLAIN: dict[type, Callable[[Any], Any]] = {
     celtypes.BoolType: bool,
     celtypes.IntType: int,
-    celtypes.UintType: int,
     celtypes.DoubleType: float,
     celtypes.StringType: str,
     celtypes.ListType: list,
@@ -47,7 +47,10 @@ class Evaluation(Evaluator):
         super().__init__(tree, Activation(functions=operators))
         self._variables, self._meter = ChainMap(dict(variables)), meter
 
-    def _visit_tree(self, tree: Any) -> Any:
+    def visit_children(self, tree: Any) -> Any:
+        return [self.visit(each) if isinstance(each, Tree) else each for each in tree.children]
+
+    def visit(self, tree: Any) -> Any:
         self._meter.spend(1)
         value = getattr(self, tree.data)(tree)
         if isinstance(value, CELEvalError):
@@ -66,6 +69,15 @@ class Evaluation(Evaluator):
         except Missing:
             return False
         return True
+
+    def mapinits(self, tree: Any) -> Any:
+        """cel-python takes anything for a key, and true for 1."""
+        parts = self.visit_children(tree)
+        for key in (each for each in parts[::2] if type(each) not in (str, int)):
+            raise Unworkable(f"A key is a text or a whole number, not {key!r:.80}.")
+        if len(made := dict(zip(parts[::2], parts[1::2], strict=True))) * 2 < len(parts):
+            raise Unworkable("An object in it has one key twice.")
+        return made
 
     def expr(self, tree: Any) -> Any:
         test, yes, no = tree.children

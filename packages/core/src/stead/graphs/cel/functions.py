@@ -1,11 +1,12 @@
 """The functions that expressions may call. None reads a clock, a file or chance."""
 
 import json
+import math
 import string
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import re2
 from celpy.celtypes import DurationType, IntType, TimestampType
@@ -43,7 +44,7 @@ class Function(NamedTuple):
 def apply(name: str, meter: Meter, *values: Any) -> Any:
     """Call one. The parser has seen to its name and to the number of its arguments."""
     function = FUNCTIONS[name]
-    if not all(map(isinstance, values, function.takes)):
+    if not all(map(_fits, values, function.takes)):
         raise Unworkable(f"{name}() cannot take {' and '.join(map(describe, values))}.")
     meter.spend(sum(len(each) for each in values if isinstance(each, str)) * function.price)
     try:
@@ -54,22 +55,38 @@ def apply(name: str, meter: Meter, *values: Any) -> Any:
         raise Unworkable(f"{name}() failed: {str(error)[:200].rstrip('.')}.") from None
 
 
+def _fits(value: Any, kinds: Any) -> bool:
+    """To Python, true is a number."""
+    return kinds is object or type(value) in (get_args(kinds) or (kinds,))
+
+
 def _string(meter: Meter, value: Any) -> str:
     return as_text(export(value, meter))
 
 
 def _int(meter: Meter, value: Any) -> int:
-    return int(IntType(int(value.timestamp()) if isinstance(value, datetime) else value))
+    return int(IntType(math.floor(value.timestamp()) if isinstance(value, datetime) else value))
 
 
 def _double(meter: Meter, value: Any) -> float:
-    return value.total_seconds() if isinstance(value, timedelta) else float(value)
+    return value.total_seconds() if isinstance(value, timedelta) else _finite(value)
+
+
+def _finite(value: str | float) -> float:
+    """A NaN would make every comparison false, and so pass for an amount under any limit."""
+    if not math.isfinite(number := float(value)):
+        raise ValueError(f"JSON has no number {number}")
+    return number
+
+
+def _from_json(meter: Meter, text: str) -> Any:
+    return json.loads(text, parse_constant=_finite, parse_float=_finite)
 
 
 def _bool(meter: Meter, value: str | bool) -> bool:
-    if (text := str(value).lower()) not in ("true", "false"):
+    if (text := str(value).lower()) not in ("true", "t", "1", "false", "f", "0"):
         raise ValueError(f"{value!r:.80} is neither true nor false")
-    return text == "true"
+    return text in ("true", "t", "1")
 
 
 def _timestamp(meter: Meter, value: str | int | datetime) -> datetime:
@@ -79,7 +96,7 @@ def _timestamp(meter: Meter, value: str | int | datetime) -> datetime:
     found = datetime.fromisoformat(value)
     if found.tzinfo is None and len(value) > len("2000-01-01"):
         raise ValueError(f"{value!r:.80} has no offset, such as Z or +01:00")
-    return found if found.tzinfo else found.replace(tzinfo=UTC)
+    return found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC)
 
 
 def _duration(meter: Meter, value: Any) -> timedelta:
@@ -172,6 +189,6 @@ FUNCTIONS: dict[str, Function] = {
     "trim": Function(lambda meter, text: text.strip(), (str,)),
     "lowerAscii": Function(lambda meter, text: text.translate(_LOWER), (str,)),
     "toJSON": _read(_to_json, (object,)),
-    "fromJSON": Function(lambda meter, text: json.loads(text), (str,)),
+    "fromJSON": Function(_from_json, (str,)),
     "shellQuote": _read(_shell_quote, (object,)),
 }

@@ -30,6 +30,7 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "/": operator.truediv,
     "%": operator.mod,
 }
+_KEYS = (str, int, float)
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _OF_TIME = (
     (datetime, "+", timedelta), (timedelta, "+", datetime), (timedelta, "+", timedelta),
@@ -58,7 +59,7 @@ def equal(meter: Meter, left: Any, right: Any) -> bool:
 def member(meter: Meter, item: Any, among: Any) -> bool:
     """`item in among`."""
     if isinstance(among, dict):
-        return isinstance(item, str | int) and item in among
+        return type(item) in _KEYS and item in among
     if not isinstance(among, list):
         hint = " For a text, use contains()." if isinstance(among, str) else ""
         raise Unworkable(f"`in` needs a list or an object, not {describe(among)}.{hint}")
@@ -95,12 +96,12 @@ def _calculate(sign: str, meter: Meter, left: Any, right: Any) -> Any:
 def _negate(meter: Meter, value: Any) -> Any:
     if type(value) not in (int, float, timedelta):
         raise Unworkable(f"- cannot take {describe(value)}.")
-    return -value
+    return _calculate("-", meter, 0, value) if type(value) is int else -value
 
 
 def _index(meter: Meter, value: Any, key: Any) -> Any:
-    if isinstance(value, dict | None) and isinstance(key, str | int):
-        return select(value, key)  # type: ignore[arg-type]
+    if isinstance(value, dict | None) and type(key) in _KEYS:
+        return select(value, key)
     whole = type(key) is int or (isinstance(key, float) and key.is_integer())
     if not (isinstance(value, list) and whole):
         raise _mismatch("[ ]", value, key)

@@ -1,5 +1,6 @@
 """From the text of an expression to its checked tree, and what that reads."""
 
+import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 from functools import lru_cache
@@ -23,8 +24,11 @@ _CHAINS = (
     "expr", "conditionalor", "conditionaland", "relation", "addition", "multiplication", "unary",
     "member",
 )  # fmt: skip
+_INSTEAD = {"\n": "\\n", "\\X": "\\x"}
+"""cel-python drops line ends, and does not know the capital."""
+_UNHANDLED = re.compile(r"\\X(?=[0-9a-fA-F]{2})|\\[^X\n]|\n")
 _MEANT = {"len": "size", "length": "size", "str": "string", "float": "double", "strip": "trim"}
-_OPERATORS = {"and": "&&", "or": "||", "=": "==", "&": "&&", "|": "||"}
+_OPERATORS = {"and": "&&", "or": "||", "=": "==", "&": "&&", "|": "||", "not": "!( )"}
 
 
 class Program(NamedTuple):
@@ -53,6 +57,13 @@ def name_of(tree: Any) -> str | None:
     return str(tree.children[0].children[0]) if bare else None
 
 
+def called(tree: Any) -> str | None:
+    """The function that a tree is a call of, if it is only that."""
+    if tree.data == "primary" and tree.children[0].data == "ident_arg":
+        return str(tree.children[0].children[0])
+    return str(tree.children[1]) if tree.data == "member_dot_arg" else None
+
+
 def _explain(error: CELParseError) -> str:
     cause = error.__context__
     token = getattr(cause, "token", None)
@@ -60,6 +71,7 @@ def _explain(error: CELParseError) -> str:
         return "It ends too early."
     found = str(token or getattr(cause, "char", "?"))
     hint = f" Write {_OPERATORS[found]}." if found in _OPERATORS else ""
+    hint = " Inside an expression, leave ${{ }} out." if found == "$" else hint
     return f"{found!r:.40} is out of place, at character {error.column}.{hint}"
 
 
@@ -67,7 +79,7 @@ def _shorten(tree: Any, depth: int) -> Any:
     """Drop the levels that only stand for precedence, which are most of the work and the stack."""
     if isinstance(tree, Token):
         return _mended(tree)
-    while tree.data in _CHAINS and len(tree.children) == 1:
+    while len(tree.children) == 1 and (tree.data in _CHAINS or _is_in_brackets(tree)):
         tree = tree.children[0]
     if depth > MAX_DEPTH:
         raise Unworkable("It nests too deeply, or chains too many operators.")
@@ -76,11 +88,15 @@ def _shorten(tree: Any, depth: int) -> Any:
     return Tree(tree.data, [_shorten(each, depth + 1) for each in tree.children], tree.meta)
 
 
+def _is_in_brackets(tree: Any) -> bool:
+    return bool((tree.children[0] if tree.data == "primary" else tree).data == "paren_expr")
+
+
 def _mended(token: Token) -> Token:
-    if token.type == "BYTES_LIT":
-        raise Unworkable("Bytes are not supported.")
-    if token.type == "MLSTRING_LIT" and token[0] not in "rR":
-        token = token.update(value=token.replace("\n", "\\n"))  # cel-python drops line ends.
+    if token.type in ("BYTES_LIT", "UINT_LIT"):
+        raise Unworkable("Bytes and unsigned numbers are not supported.")
+    if token.type.endswith("STRING_LIT") and token[0] not in "rR":
+        token = token.update(value=_UNHANDLED.sub(lambda it: _INSTEAD.get(it[0], it[0]), token))
     if token.type.endswith("STRING_LIT"):
         try:
             celstr(token).encode()

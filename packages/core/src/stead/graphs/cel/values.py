@@ -44,7 +44,7 @@ class Meter:
             )
 
 
-def select(value: Any, key: str) -> Any:
+def select(value: Any, key: str | float) -> Any:
     """Read `value.key`."""
     if not isinstance(value, dict):
         fault = Missing if value is None else Unworkable
@@ -78,10 +78,10 @@ def export(value: Any, meter: Meter, depth: int = 0) -> Any:
         raise Exhausted(f"Its value nests more than {MAX_NESTING} deep.")
     meter.spend(PER_ITEM + (len(value) * PER_CHARACTER_MADE if isinstance(value, str) else 0))
     if isinstance(value, dict):
-        return {
-            as_text(export(key, meter)): export(each, meter, depth + 1)
-            for key, each in value.items()
-        }
+        made = {str(export(k, meter)): export(each, meter, depth + 1) for k, each in value.items()}
+        if len(made) < len(value):
+            raise Unworkable("Two of its keys are the same once they are text.")
+        return made
     if isinstance(value, list):
         return [export(each, meter, depth + 1) for each in value]
     if isinstance(value, datetime):
