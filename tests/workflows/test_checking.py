@@ -42,7 +42,7 @@ nodes:
     agnet: Hello
   c:
     agent: |
-      ${{ nodes.d.x }}  # c needs d needs c
+      ${{ nodes.d }}  # c needs d needs c
       ${{ inputs.n }}  # Did you mean input?
       ${{ input.nn }}  # no field 'nn'. Did you mean n?
       ${{ item }}  # Only the node under `each`
@@ -76,6 +76,30 @@ nodes:
   both: {needs: [yes, no], value: 1}  # Give it `join: any`
   j: {tool: shell, arguments: {command: "rm ${{ input.n }}"}}  # never put into `command`
   jj: {tool: shell, arguments: {command: "rm -- ${{ shellQuote(input.n) }}"}}
+  j1: {tool: shell, arguments: {command: 'echo "${{ shellQuote(input.n) }}"'}}  # never put
+  j2: {tool: shell, arguments: {command: "echo ${{ shellQuote(1) + input.m }}"}}  # never put
+  j3: {tool: shell, arguments: {command: "cat <<E\\n${{ shellQuote(input.n) }}"}}  # never put
+  j4: {tool: shell, arguments: {command: 'echo \\${{ shellQuote(input.n) }}'}}  # never put
+  j5: {tool: shell, arguments: {command: 'ls "$A" ${{ input.n.shellQuote() }} "$(ls)"'}}
+  j6: {tool: call_tool, arguments: {name: shell, arguments: {}}}  # Name the tool itself
+  j7: {shell: "echo ${{ secrets.TOKEN }}"}  # Pass it under `env`
+  r:
+    needs:
+      - both
+      - bot  # no node bot
+    agent: |
+      Say what index means.
+      ${{ index }}  # Only the node under `each`
+      {{ input.n }}  # written ${{ input.n }}
+      $${{ input.n }} ${{ "nodes.d.y" + nodes.d.trim() + nodes.o.x }}
+      ${{ nodes.j7.output }}  # is the result itself
+      ${{ nodes.o.y + 1 }}  # has no field y. It has x
+    attach: {"${{ input.n }}": 1}  # A key is never filled in
+  s:
+    agent: Fix bug #12  # start of a comment
+    when: status.a == "failed"  # `join: always`
+    budget: {tokens: true}  # a whole number
+    output: {properties: {path: {}}, required: [pth]}  # Did you mean path?
   k: {value: 1, wait: 1}  # does one thing
   l: {map: [1]}  # needs `each`
   m: {value: 1, when: "${{ true }} && false"}  # one expression
@@ -136,11 +160,14 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for
         ("name: a\nnodes:\n- id: a", "mapping of ids to nodes"),
         ("name: a\nnodes: &a {b: {nodes: *a}}", "nests more than"),
         ("name: !!python/name:os.system a", "Tags are not supported"),
+        ("name: a\nnodes:\n  a:\n    condition: ! input.done", "Quote a value that starts with !"),
+        ("name: a\nnodes:\n  a:\n    shell: ls\n   retries: 1", "indented like the keys"),
+        ("[" * 100_000, "nests more than"),
         ("name: a\nnodes: {a: {value: 1}}\ninput: {$ref: '#'}", "leads back to itself"),
         ("name: a\nnodes: {a: " + "{map: [], each: " * 14 + "{value: 1}" + "}" * 15, "12 deep"),
         (BOMB, "more than 100,000 values"),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_what_is_no_workflow_is_refused_clearly(flows, text, said):
     ((_, message),) = faults(flows, text)

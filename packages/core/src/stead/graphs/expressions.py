@@ -27,6 +27,7 @@ _ALONE = re.compile(rf"{_TEXT}|//.*+|([\"'])")
 _PATH = re.compile(
     r"(?!true|false|null|in\b)[A-Za-z_]\w*(?:\.(?!true|false)[A-Za-z_]\w*){0,20}", re.ASCII
 )
+_FIELD = re.compile(r"(?<![\w.])nodes\.(\w+)\.(\w++)(?!\s*\()")
 
 
 def quote(value: Any) -> Any:
@@ -43,12 +44,12 @@ def expressions_in(template: Any) -> list[str]:
     if isinstance(template, dict | list):
         inner = template.values() if isinstance(template, dict) else template
         return [found for each in inner for found in expressions_in(each)]
-    return _pieces(template)[1::2] if isinstance(template, str) else []
+    return split(template)[1::2] if isinstance(template, str) else []
 
 
 def sole_expression(template: Any) -> str | None:
     """The expression that a template consists of, if it is only that."""
-    pieces = _pieces(template) if isinstance(template, str) else []
+    pieces = split(template) if isinstance(template, str) else []
     return pieces[1] if pieces[::2] == ["", ""] else None
 
 
@@ -58,7 +59,7 @@ def as_expression(template: str) -> str:
         return enclosed(sole)
     parts = [
         enclosed(each) if number % 2 else json.dumps(each, ensure_ascii=False)
-        for number, each in enumerate(_pieces(template))
+        for number, each in enumerate(split(template))
     ]
     return parts[0] if len(parts) == 1 else f"[{', '.join(parts)}].join()"
 
@@ -78,6 +79,20 @@ def references(expression: str) -> set[Reference]:
         from stead.graphs.cel.parsing import parse
 
         return set(parse(expression).references)
+
+
+def fields_read(expression: str) -> list[tuple[str, str]]:
+    """Each id and key that is written out as `nodes.ID.key`."""
+    if expression.count(".") < 2:
+        return []
+    return _FIELD.findall(_ALONE.sub("''", expression))
+
+
+def last_call(expression: str) -> str | None:
+    """The function whose result is that of a valid expression, if there is one."""
+    from stead.graphs.cel.parsing import called, parse
+
+    return called(parse(expression).tree)
 
 
 def evaluate(expression: str, variables: Mapping[str, Any]) -> Any:
@@ -100,7 +115,7 @@ def _fill(template: Any, variables: Mapping[str, Any], meter: Meter) -> Any:
         return [_fill(each, variables, meter) for each in template]
     if not isinstance(template, str):
         return template
-    pieces: list[Any] = _pieces(template)
+    pieces: list[Any] = split(template)
     pieces[1::2] = [_evaluate(each, variables, meter) for each in pieces[1::2]]
     return pieces[1] if pieces[::2] == ["", ""] else "".join(map(as_text, pieces))
 
@@ -132,8 +147,10 @@ def _path(expression: str) -> list[str] | None:
     return None
 
 
-def _pieces(template: str) -> list[str]:
+def split(template: str) -> list[str]:
     """Split a text into plain text, an expression, plain text and so on."""
+    if "${{" not in template:
+        return [template]
     pieces: list[str] = []
     plain, at = list[str](), 0
     while mark := _OPENING.search(template, at):

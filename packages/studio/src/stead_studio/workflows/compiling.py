@@ -1,5 +1,6 @@
 """From a document to the engine's graph, with a copy of each sub-workflow in it."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import count
@@ -22,6 +23,8 @@ from stead_studio.workflows.sight import Needs, Note, Sight
 Find = Callable[[str], tuple[Document, int]]
 """Gives a saved workflow and its revision, or raises."""
 Tools = tuple[str, ...] | None
+
+_ON_FAILURE = re.compile(r"""status\.(\w+) *(?:== *["'](?:failed|skipped)|!= *["']completed)["']""")
 
 
 class _TooLarge(Exception):
@@ -74,21 +77,20 @@ class _Compiler:
         outer: Sight,
         depth: int,
     ) -> engine.Graph:
-        sight, made = attrs.evolve(outer, graphs=(nodes, *outer.graphs)), {}
+        sight, made = attrs.evolve(outer, graphs=(nodes, *outer.graphs)), []
         needs: dict[str, Needs] = {name: {} for name in nodes}
         branches = _branches(nodes, place, needs, sight)
         for name, node in nodes.items():
             here, own = (*place, "nodes", name), attrs.evolve(sight, needs=needs[name])
             if not ID.fullmatch(name):
                 sight.fault(here, "An id is up to 64 letters, digits and _, with no digit first.")
-            made[name] = self._node(name, node, here, own, depth, branches.get(name, ()))
+            made.append(self._node(name, node, here, own, depth, branches.get(name, ())))
         attrs.evolve(sight, needs=(last := Needs())).template(output, (*place, "output"))
         for each in (*needs.values(), last):
             for name in [name for name in each if name not in nodes]:
                 outer.needs.setdefault(name, each.pop(name))
         check_order(nodes, needs, branches, place, sight.note)
-        joined = (each.model_copy(update={"needs": (*needs[name],)}) for name, each in made.items())
-        return engine.Graph(nodes=tuple(joined), output=output)
+        return engine.Graph(nodes=tuple(made), output=output)
 
     def _node(
         self,
@@ -97,18 +99,16 @@ class _Compiler:
         place: Place,
         sight: Sight,
         depth: int,
-        branches: Sequence[Branch] = (),
+        branches: Sequence[Branch] | None = None,
     ) -> engine.Node:
+        """One with no `branches` is inside another node, to which its needs go."""
         if next(self._count) >= engine.MAX_NODES:
             raise _TooLarge(f"it has more than {engine.MAX_NODES:,} nodes")
         if depth > engine.MAX_DEPTH or len(self._callers) > engine.MAX_DEPTH:
             raise _TooLarge(f"it nests more than {engine.MAX_DEPTH} deep")
         for each in node.needs:
             sight.need(each, (*place, "needs"), each)
-        tests = [f"nodes.{test} == {str(result).lower()}" for test, result in branches]
-        if node.when is not None:
-            when = sight.expression(node.when, (*place, "when"))
-            tests.append(enclosed(when) if tests else when)
+        when = _when(node, place, sight, branches)
         step: engine.Step
         if isinstance(node, written.WorkflowNode):
             step, budget = self._copy(node, place, sight)
@@ -117,18 +117,23 @@ class _Compiler:
         fallback = None
         if node.fallback is not None:
             fallback = self._lone("fallback", node.fallback, place, sight.adding("error"), depth)
+        checks, beside = (
+            steps.checks(node, place, sight),
+            () if branches is None else sight.graphs[0],
+        )
         return engine.Node(
             id=name,
             do=step,
+            needs=tuple(each for each in sight.needs if each in beside),
             title=node.title,
             join=node.join,
-            when=" && ".join(tests) or None,
+            when=when,
             retries=node.retries,
             backoff=node.backoff,
             timeout=None if isinstance(node, written.ShellNode) else node.timeout,
             budget=least(*budgets) if (budgets := [*filter(None, (node.budget, budget))]) else None,
             fallback=fallback,
-            checks=steps.checks(node, place, sight),
+            checks=checks,
         )
 
     def _lone(
@@ -142,7 +147,8 @@ class _Compiler:
 
     def _step(self, node: written.Common, place: Place, sight: Sight, depth: int) -> engine.Step:
         for key in ("agent", "attach", "approval", "details", "value"):
-            sight.template(getattr(node, key, None), (*place, key))
+            if template := vars(node).get(key):
+                sight.template(template, (*place, key))
         match node:
             case written.AgentNode():
                 return engine.Agent(
@@ -193,6 +199,19 @@ class _Compiler:
         given = quote(schemas.with_defaults(other.input, {})) | node.input
         pinned = {"input": given, "source": name, "revision": revision}
         return graph.model_copy(update=pinned), other.budget
+
+
+def _when(
+    node: written.Common, place: Place, sight: Sight, branches: Sequence[Branch] | None
+) -> str | None:
+    tests = [f"nodes.{test} == {str(result).lower()}" for test, result in branches or ()]
+    if node.when is not None:
+        when = sight.expression(node.when, (*place, "when"))
+        tests.append(enclosed(when) if tests else when)
+        if node.join == "all" and branches is not None and (found := _ON_FAILURE.fullmatch(when)):
+            said = f"It would never run: it needs {found[1]} to complete. Give it `join: always`."
+            sight.fault((*place, "when"), said)
+    return " && ".join(tests) or None
 
 
 def _branches(

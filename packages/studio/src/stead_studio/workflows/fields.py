@@ -56,6 +56,11 @@ class Part(Data):
 class Budget(Allowance, Part):
     """Limits. One that is left out does not apply."""
 
+    steps: int | None = Field(default=None, ge=0, strict=True)
+    """Replies from the model."""
+    tokens: int | None = Field(default=None, ge=0, strict=True)
+    cost: float | None = Field(default=None, ge=0, strict=True)
+    """US dollars."""
     seconds: Duration | None = None
     """Time spent in models and tools. Waiting does not count."""
 

@@ -43,6 +43,10 @@ def find_faults(schema: Json) -> Iterator[tuple[Place, str]]:
             found.append(((*place, key), f"JSON Schema has no keyword {key!r:.80}.{hint}"))
         if sound and "$ref" in part and (why := _why_unresolved(schema, part["$ref"])):
             found.append(((*place, "$ref"), why))
+    if sound and (names := declared(schema)) is not None:
+        for name in (each for each in schema.get("required", ()) if each not in names):
+            said = f"{name!r:.80} is required, and is not under `properties`.{guess(name, names)}"
+            found.append((("required",), said))
     yield from found or _misfit_defaults(schema)
 
 

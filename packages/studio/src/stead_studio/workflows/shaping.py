@@ -27,6 +27,7 @@ _SAID = {
     "model_type": "It takes a mapping of names to values.",
     "tuple_type": "It takes a list.",
     "int_type": "It takes a whole number.",
+    "float_type": "It takes a plain number.",
     "bool_type": "It takes true or false.",
     "too_short": "It is empty.",
 }
@@ -118,11 +119,14 @@ def _explain(place: Place, error: ErrorDetails) -> str:
     if kind == "extra_forbidden":
         key, keys = str(steps[-1]), _keys_beside(steps)
         listed = f" The keys here are {', '.join(keys)}."
+        listed += " An argument goes under `arguments`." * ("arguments" in keys)
         return f"Unknown key {key!r:.80}.{_guess(key, keys) or listed}"
     if place == ("name",) and kind == "string_pattern_mismatch":
         return "A name is up to 64 letters, digits, - and _, with a letter or a digit first."
     if place[-1:] == ("nodes",) and isinstance(given, list):
         return "`nodes` is a mapping of ids to nodes. Write `fetch:` in place of `- id: fetch`."
+    if place[-1:] in (("then",), ("else",)) and isinstance(given, dict):
+        return f"{name} takes the ids of nodes. Write the node itself beside the condition."
     said = _SAID.get(kind) or error["msg"].removeprefix("Value error, ").replace("Input", "It", 1)
     return f"{name}: {'It is empty' if given is None else said.rstrip('.')}."
 

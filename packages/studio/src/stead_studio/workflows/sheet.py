@@ -1,5 +1,6 @@
 """The text of a workflow: its plain values, the line of each, and the faults found so far."""
 
+import re
 from typing import Any
 
 import yaml
@@ -9,6 +10,8 @@ from stead.code.steps.nodes import Faults, compose, line_of, text_of, value_of
 from stead.graphs.validation import Place
 
 MAX_FAULTS = 100
+
+_NUMBERED = re.compile(r" (#[0-9]+)")
 
 
 class Sheet:
@@ -39,9 +42,10 @@ class Sheet:
         while place not in self._nodes:
             place = place[:-1]
         key, value = self._nodes[place]
-        words = words.strip().partition("\n")[0]
+        words = re.escape(words.strip().partition("\n")[0])
         lines = range(line_of(value), min(value.end_mark.line + 1, len(self._lines)) + 1)
-        having = (each for each in lines if words in self._lines[each - 1])
+        ways = rf"\{{\{{\s*{words}\s*\}}\}}", rf"(?<!\w){words}(?!\w)", words
+        having = (n for way in ways for n in lines if re.search(way, self._lines[n - 1]))
         self.faults.add(next(having, line_of(key)) if words else line_of(key), message)
 
     def is_faulted(self, place: Place) -> bool:
@@ -64,3 +68,12 @@ class Sheet:
         elif isinstance(value, yaml.SequenceNode):
             for number, each in enumerate(value.value):
                 self._index((*place, number), each, each)
+        elif not value.style:
+            self._note_cut(value.end_mark)
+
+    def _note_cut(self, end: Any) -> None:
+        """`Fix bug #12` loses its end to a comment."""
+        row = self._lines[end.line] if end.line < len(self._lines) else ""
+        if found := _NUMBERED.match(row, end.column):
+            said = f"YAML takes {found[1]} for the start of a comment. Put the text in quotes."
+            self.faults.add(end.line + 1, said)
