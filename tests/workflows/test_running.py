@@ -142,6 +142,21 @@ def test_a_run_keeps_its_revisions_through_an_edit_a_removal_and_a_restart(launc
         flows.start("caller")
 
 
+@confined
+def test_a_run_calls_a_changed_script_only_once_it_is_reloaded(launch):
+    runtime, flows = launch(plugins=[Code()])
+    (scripts := Scripts(runtime.records)).add("it", "'old'")
+    nodes = {"a": {"script": "it"}, "b": {"python": "tools.script.it()"}}
+    started = flows.start(flows.check_sync({"name": "w", "nodes": nodes}))
+    scripts.add("it", "'new'")
+    refused = runtime.runs.resume_sync(started.id)
+    for name in nodes:
+        assert "script.it has changed since the run started" in refused.node(name).error.message
+    runtime.runs.reload(started.id)
+    runtime.runs.retry(started.id)
+    assert runtime.runs.resume_sync(started.id).output == {"a": "new", "b": "new"}
+
+
 def test_a_write_names_the_revision_that_it_read(launch):
     _, flows = launch()
     assert [flows.save_sync(DOUBLE).revision for _ in range(2)] == [1, 1]

@@ -37,6 +37,8 @@ class Toolbox:
     _commands: Listing = attrs.Factory(dict)
     _searchable: bool = False
     """The snapshot has the fixed tools that lead to catalogues."""
+    _pinned: Mapping[str, str] = attrs.Factory(dict)
+    """The only version of a listed tool that may be called."""
     _frozen: tuple[str, ...] = attrs.field(
         init=False, default=attrs.Factory(lambda self: (*self.declarations,), takes_self=True)
     )
@@ -52,12 +54,19 @@ class Toolbox:
             found = self._commands.get(name)
         if found is None and (self._searchable or not action.for_model):
             found = (await self._listed(name)).get(name)
+            found = None if self._has_changed(found) else found
         if found is not None:
             self.tools[name], self.declarations[name] = found, declare_listed(found, self._redactor)
         return found is not None
 
     async def why_missing(self, action: ActionState) -> str:
         """Tell a caller what there is instead."""
+        if (name := action.call.name) in self._pinned and self._has_changed(
+            (await self._listed(name)).get(name)
+        ):
+            return (
+                f"{name} has changed since the run started. To take it, reload the run and retry."
+            )
         listed = await self._listed(None) if self._searchable else {}
         if meant := [each for each in listed if _is_spelt_by(each, action.call.name)]:
             choices = " or ".join(meant[:5])
@@ -71,6 +80,9 @@ class Toolbox:
         listed = await self._listed(None) if self._searchable or not action.for_model else {}
         found = [_about(self.declarations[name], self.tools[name]) for name in self._frozen]
         return found + [_about(t, t) for name, t in listed.items() if name not in self._frozen]
+
+    def _has_changed(self, found: Tool[..., Any] | None) -> bool:
+        return found is not None and self._pinned.get(found.name, found.version) != found.version
 
 
 def unwrapped(call: Call) -> Call | None:

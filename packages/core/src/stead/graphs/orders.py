@@ -77,7 +77,7 @@ def open_order(backstage: Backstage, order: Order) -> RunOpened:
     if mismatch := graph.input_schema and find_mismatch(given, graph.input_schema):
         raise InvalidInput(f"The input is not valid: {mismatch}.", code="invalid_arguments")
     terms = order.terms or backstage.opener.at(check_workspace(order.workspace), owner, order.pack)
-    model = order.model
+    terms, model = backstage.opener.pinned(terms), order.model
     if not isinstance(model, Choice):
         model = services.models.choose(services.models.adopt(model or backstage.model))
     return RunOpened(

@@ -70,7 +70,16 @@ class Opener:
     def in_place(self, last: Snapshot, owner: str | None, pack: SessionPack | None) -> Snapshot:
         """Take one for the same folder, narrowed as the last was."""
         new = self._take(owner, last.workspace, last.root, last.project, pack, stays=last.stays)
-        return new.narrowed(*last.only or ())
+        return (new if last.scripts is None else self.pinned(new)).narrowed(*last.only or ())
+
+    def pinned(self, snapshot: Snapshot) -> Snapshot:
+        """Hold one to the registered scripts as they are now, unless it is held already."""
+        if snapshot.scripts is not None or "code" not in self._services.plugins.names:
+            return snapshot
+        from stead.code.scripts import PREFIX, Scripts
+
+        now = {PREFIX + each.name: each.digest for each in Scripts(self._services.records).list()}
+        return snapshot.model_copy(update={"scripts": now})
 
     def at(self, workspace: Path | None, owner: str | None, pack: SessionPack | None) -> Snapshot:
         """Take one for a folder, by default the runtime's."""

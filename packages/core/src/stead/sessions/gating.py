@@ -44,6 +44,7 @@ def open_toolbox(services: Services, state: SessionState) -> Toolbox:
         partial(plugins.catalogs.listed, snapshot),
         commands,
         snapshot.searchable,
+        snapshot.scripts or {},
     )
 
 

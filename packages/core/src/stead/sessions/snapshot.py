@@ -39,6 +39,8 @@ class Snapshot(Data):
     """It has the fixed tools that lead to catalogues."""
     pins: dict[str, str] | None = None
     """The digest of each installed plugin, by name."""
+    scripts: dict[str, str] | None = None
+    """In a run, the version of each registered script as a tool. No other version is called."""
     only: tuple[tuple[str, ...], ...] | None = None
     """Lists of names, with `*` for anything. A tool must be on each, even one in a catalogue."""
 
