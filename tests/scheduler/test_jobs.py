@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from stead import Budget
+from stead.custody import restore
 from stead.models.base import ModelError
 from stead.testing import FakeClock, ScriptedModel, call
 from support import forks
@@ -310,3 +311,16 @@ def test_racing_processes_never_fire_one_occurrence_twice(boot, clock, home):
     work(runtime, HOUR)
     assert [lines(runtime, name) for name in names] == [[("missed", 2), DONE]] * 8
     assert len(runtime.model_for().requests) == 8
+
+
+def test_a_restore_pauses_jobs_so_that_none_runs_again_unasked(boot, clock, tmp_path):
+    runtime = boot(fine, clock=clock)
+    runtime.jobs.add("Hi", at="in 1h", name="j")
+    restored = restore(runtime.backup(tmp_path / "backup.zip").path, home=tmp_path / "new")
+    assert "Jobs are paused, as they may have run since: j." in restored.warnings
+
+    work(copy := boot(fine, clock=clock, home=tmp_path / "new"), 2 * HOUR)
+    assert (copy.jobs.get("j").status, lines(copy), copy.diagnose().ok) == ("paused", [], True)
+    copy.jobs.resume("j")
+    work(copy)
+    assert lines(copy) == [DONE]

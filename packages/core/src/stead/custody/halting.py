@@ -13,6 +13,7 @@ from stead.graphs.rules import RUN
 from stead.ledger.facts import Fact, Rules, S
 from stead.ledger.journal import Journal
 from stead.models.chain import Failure
+from stead.scheduler.books import pause_all
 from stead.sessions.decide import Record, Setting, decide
 from stead.sessions.facts import CancelRequested, TurnEnded
 from stead.sessions.rules import SESSION
@@ -29,11 +30,12 @@ class Halted:
     waiting: list[str] = attrs.Factory(list)
     paused: list[str] = attrs.Factory(list)
     """The ids of runs."""
+    jobs: list[str] = attrs.Factory(list)
 
 
 def halt_sessions(store: Store, clock: Clock, taken: datetime) -> Halted:
     """Leave no session or run that would act before a person has decided something anew."""
-    halted = Halted()
+    halted = Halted(jobs=pause_all(store, clock))
     why = f"The profile was restored from a backup of {taken:%Y-%m-%d %H:%M} UTC."
     for journal in _journals(SESSION, store, clock):
         if journal.append(lambda state: _stop(state, why)):

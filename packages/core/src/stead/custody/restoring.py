@@ -172,6 +172,8 @@ def _warnings(manifest: archive.Manifest, halted: Halted, folder: Path) -> Itera
             "Runs that had not ended are paused, as their next nodes may have been done since. "
             f"Check before you resume: {', '.join(halted.paused)}."
         )
+    if halted.jobs:
+        yield f"Jobs are paused, as they may have run since: {', '.join(halted.jobs)}."
     if manifest.store_elsewhere:
         yield f"The database is now {folder / DATABASE}. Leave store= out, or point it there."
 
