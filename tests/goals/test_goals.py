@@ -110,6 +110,7 @@ def test_an_amendment_keeps_what_it_does_not_touch(office):
     amended = runtime.goals.amend_sync(goal.id, "Redo b, and add c")
     shown = plan_of(amended)
     assert (shown["accepted already, and kept"], shown["no longer accepted"]) == ("a", "b")
+    assert "no longer checked" not in shown
     assert (amended.run.id, amended.run.revision) == (goal.run.id, amended.revision)
     assert approved(runtime, approved(runtime, amended)).status == "completed"
     redone = {said(each).split("\n")[0] for each in asked(runtime, "agent")[before:]}
@@ -132,7 +133,8 @@ def test_an_approval_of_the_last_plan_does_not_carry_over(office):
     runtime = office()
     goal = runtime.goals.start_sync(spec=TWO)
     approve_all(runtime)
-    runtime.goals.amend_sync(goal.id, spec=spec(task("c")))
+    amended = runtime.goals.amend_sync(goal.id, spec=spec(task("b")))
+    assert plan_of(amended)["no longer checked"] == ["a.txt opens"]
     assert runtime.goals.resume_sync(goal.id).status == "needs_approval"
     assert not asked(runtime, "agent")
 

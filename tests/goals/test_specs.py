@@ -33,6 +33,14 @@ FAULTY = {
     "inside the workspace": spec(task("a"), deliverables=["../a.txt"]),
     "not a folder or a pattern": spec(task("a"), deliverables=["out/"]),
     "each opinion here needs a path": spec(*(task(f"t{n}") for n in range(20)), criteria=["Good"]),
+    "deliverables.0: Stead cannot open .parquet": spec(task("a"), deliverables=["a.parquet"]),
+    "no text to search": spec(task("a", checks=[opens("a.png", contains="Sales")])),
+    "A schema applies only": spec(
+        task("a", checks=[{"kind": "schema", "path": "a.md", "json_schema": {"type": "object"}}])
+    ),
+    "cannot be shown a .zip": spec(task("a"), deliverables=["a.zip"], criteria=["Good"]),
+    "is protected": spec(task("a"), protected=["out/"], deliverables=["out/a.txt"]),
+    "protected.0: '../t' must be": spec(task("a"), protected=["../t"]),
     "the limit is 200,000": spec(*(task(f"t{n}", prompt="x" * 20_000) for n in range(11))),
 }
 

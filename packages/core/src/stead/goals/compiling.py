@@ -11,12 +11,14 @@ from stead.graphs.expressions import quote
 from stead.graphs.facts import Purpose
 from stead_sdk.data import Json
 
-RESERVED = PLAN, REVIEW, ACCEPT, RECHECK = "plan", "review", "accept", "recheck"
+RESERVED = "plan", "protect", "intact", "review", "accept", "recheck"
+PLAN, PROTECT, INTACT, REVIEW, ACCEPT, RECHECK = RESERVED
 RETRIES = 2
 """How often a task's agent is told what its checks found."""
 
 _START = "Start work on this plan? Approving it grants nothing: policy still judges each action."
 _ACCEPT = "Accept the delivery? Every check has passed, but some are only a model's opinion."
+_UNCHANGED = {"required": ["changed"], "properties": {"changed": {"maxItems": 0}}}
 
 
 def compile_goal(goal: Revision, terms: Json) -> Graph:
@@ -28,8 +30,10 @@ def compile_goal(goal: Revision, terms: Json) -> Graph:
     tasks = [_task(spec, each, (saved.authors or {}).get(each.id)) for each in spec.tasks]
     needed = {name for each in spec.tasks for name in each.needs}
     last = [_result(each.id) for each in spec.tasks if each.id not in needed]
+    first = Node(id=PLAN, do=plan, author=saved.author)
+    before, after = ([each] for each in _protection(goal, spec)) if spec.protected else ([], [])
     return Graph(
-        nodes=(Node(id=PLAN, do=plan, author=saved.author), *tasks, *_review(goal, spec)),
+        nodes=(first, *before, *tasks, *after, *_review(goal, spec)),
         output="\n\n".join(last),
     )
 
@@ -50,11 +54,20 @@ def outline(spec: GoalSpec) -> Json:
     return _given(
         objective=spec.objective,
         constraints=spec.constraints,
+        protected=spec.protected,
         deliverables=spec.deliverables,
         criteria=[{"criterion": e.text, "check": _in_full(e.proof)} for e in spec.criteria],
         risks=spec.risks,
         tasks=tasks,
     )
+
+
+def demands(spec: GoalSpec) -> list[str]:
+    """All that its review would prove, in words."""
+    return [
+        *(f"{each} is unchanged" for each in spec.protected),
+        *map(_in_full, final_checks(spec)),
+    ]
 
 
 def _given(**fields: object) -> Json:
@@ -72,7 +85,9 @@ def _task(spec: GoalSpec, task: GoalTask, author: Author | None) -> Node:
         quote(task.prompt),
         "That is your one task. It serves this goal: ${{ nodes.plan.details.objective }}",
         _listed("Keep to these constraints:", spec.constraints),
+        _listed("Change nothing in these, and add nothing to them:", spec.protected),
         _listed("Your work is accepted when:", [*map(_in_full, task.checks)]),
+        "Meet these by doing the work, never by weakening what they run or read.",
         "End with a short, true report of what you did.",
     ]
     agent = Agent(
@@ -83,11 +98,28 @@ def _task(spec: GoalSpec, task: GoalTask, author: Author | None) -> Node:
     return Node(
         id=task.id,
         do=agent,
-        needs=(PLAN, *task.needs),
+        needs=(PLAN, *[PROTECT] * bool(spec.protected), *task.needs),
         retries=RETRIES,
         backoff=0,
         checks=_quoted(task.checks),
         author=author,
+    )
+
+
+def _protection(goal: Revision, spec: GoalSpec) -> tuple[Node, Node]:
+    """The hashes are compared before the review runs a command, which could put things back."""
+    before, after = list[Node](), list[Node]()
+    for number, path in enumerate(spec.protected, 1):
+        name, where = f"path{number}", {"path": quote(path)}
+        before.append(Node(id=name, title=path, do=Call(tool="check.digest", arguments=where)))
+        known = {"before": f"${{{{ nodes.{PROTECT}.{name}.files }}}}"}
+        same = Check(kind="schema", title=f"{path} is unchanged", json_schema=_UNCHANGED)
+        compare = Call(tool="check.digest", arguments=where | known)
+        after.append(Node(id=name, title=path, do=compare, checks=(same,)))
+    needs = PLAN, PROTECT, *(each.id for each in spec.tasks)
+    return (
+        Node(id=PROTECT, do=Graph(nodes=tuple(before)), needs=(PLAN,)),
+        Node(id=INTACT, do=Graph(nodes=tuple(after), revision=goal.number), needs=needs),
     )
 
 
@@ -96,7 +128,8 @@ def _review(goal: Revision, spec: GoalSpec) -> list[Node]:
     checks, names = _quoted(final_checks(spec)), [each.id for each in spec.tasks]
     reports = {"revision": goal.number, "reports": {name: _result(name) for name in names}}
     gather = Call(tool="check.gather", arguments={"results": reports})
-    nodes = [Node(id=REVIEW, do=gather, needs=(PLAN, *names), checks=checks)]
+    needs = PLAN, *names, *[INTACT] * bool(spec.protected)
+    nodes = [Node(id=REVIEW, do=gather, needs=needs, checks=checks)]
     if opinions := [each.title for each in checks if each.kind == "opinion"]:
         facts = tuple(each for each in checks if each.kind != "opinion")
         details = _given(

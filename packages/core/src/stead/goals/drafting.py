@@ -10,6 +10,8 @@ from pathlib import Path
 import attrs
 
 from stead.goals import asking
+from stead.goals.answers import read_answer
+from stead.goals.compiling import RESERVED
 from stead.goals.faults import examine, word
 from stead.goals.saved import KIND, Revision
 from stead.goals.spec import GoalSpec
@@ -25,7 +27,6 @@ from stead.sessions import rules
 from stead.sessions.budget import Allowance, Budget
 from stead.sessions.facts import SessionOpened
 from stead.sessions.intake import Attachment
-from stead.sessions.output import parse_answer
 from stead.sessions.session import Session
 from stead.sessions.snapshot import Snapshot
 from stead.sessions.views import Turn
@@ -67,11 +68,18 @@ class Drafter:
         """None means that it waits for a person, or that the goal has moved on meanwhile."""
         saved, terms = self._goal.saved, self._terms()
         session, faults = self._open(terms), list[Fault]()
-        prompt, attached = asking.opening(saved, [e.name for e in terms.tools]), self._failures()
+        tasks = self._run.root.children.values() if self._run else ()
+        done = [e.path for e in tasks if e.phase == "completed" and e.path not in RESERVED]
+        prompt = asking.opening(saved, [each.name for each in terms.tools], done)
+        attached = self._failures()
         for number in range(ANSWERS):
             turn = await self._ask(session, number, prompt, attached)
             if not isinstance(turn, Turn):
                 return turn
+            if turn.error and turn.error.code == "budget_exhausted":
+                # If that was the goal's own budget, the next request is refused.
+                faults, prompt, attached = [Fault((), turn.error.message)], asking.ENOUGH, []
+                continue
             if turn.status != "completed":
                 return turn.error
             if isinstance(found := self._read(turn.text), GoalSpec):
@@ -79,6 +87,8 @@ class Drafter:
                     seen = journal.state.exposure
                 return Draft(found, seen.untrusted, seen.data_class == "private")
             faults, prompt, attached = found, asking.correction(found), []
+        if refusal := self._refusal():
+            return refusal
         remedy = "Reword the change" if self._run else "Start the goal with a stronger model"
         return Failure(
             code="draft_invalid",
@@ -98,9 +108,9 @@ class Drafter:
             return None
         if known := turns.get(key):
             return known if known.status in ("completed", "failed") else await session.resume()
-        budget, used = self._goal.saved.budget or Allowance(), self._used()
-        if refusal := spending.overrun(budget, used, "The goal"):
+        if refusal := self._refusal():
             return refusal
+        budget, used = self._goal.saved.budget or Allowance(), self._used()
         left = spending.least(spending.left_of(budget, used), services.budget, STEPS)
         return await session.run(
             prompt,
@@ -109,6 +119,9 @@ class Drafter:
             budget=Budget(**dict(left)),
             data_class=self._goal.saved.data_class,
         )
+
+    def _refusal(self) -> Failure | None:
+        return spending.overrun(self._goal.saved.budget or Allowance(), self._used(), "The goal")
 
     def _used(self) -> spending.Tally:
         used, counted = spending.Tally(), dict[str, spending.Spend]()
@@ -120,19 +133,19 @@ class Drafter:
 
     def _read(self, answer: str) -> GoalSpec | list[Fault]:
         try:
-            document = parse_answer(answer, {}, None, vouched=True)
+            document = read_answer(answer)
         except ValueError as error:
             return [Fault((), f"The answer is not JSON: {error}.")]
         return examine(document, has_workspace=self._goal.saved.workspace is not None)
 
     def _failures(self) -> list[Attachment]:
         """An amendment is often meant to get past one. A private one stays with its task."""
-        tasks = self._run.root.children.values() if self._run else ()
+        tasks = self._run.tasks.values() if self._run else ()
         said = [
             f"{each.path}: {each.error.message}"
             for each in tasks
-            if each.phase == "failed" and each.error and each.error.code == "check_failed"
-            if not each.private
+            if each.phase == "failed" and each.error and not (each.private or each.children)
+            if each.findings or each.error.code == "tool_failed"
         ]
         return [Attachment("\n".join(said).encode(), "failures")] if said else []
 

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from stead.goals.compiling import RESERVED
 from stead.goals.spec import MAX_SPEC, GoalSpec, final_checks
+from stead.graphs.checks.formats import find_limit
 from stead.graphs.checks.terms import Check, find_fault
 from stead.graphs.definition import Graph, Node, Value
 from stead.graphs.validation import Fault, Place, find_faults
@@ -58,7 +59,14 @@ def _order(spec: GoalSpec) -> Iterator[Fault]:
 
 def _acceptance(spec: GoalSpec, has_workspace: bool) -> Iterator[Fault]:
     for number, path in enumerate(spec.deliverables):
-        yield from _path(path, ("deliverables", number), has_workspace)
+        place: Place = "deliverables", number
+        yield from _path(path, place, has_workspace)
+        if limit := find_limit(path, text=False, data=False, shown=False):
+            yield Fault(place, f"{limit}. Leave it out here, and check it with a command.")
+        if any(PureWindowsPath(path).is_relative_to(each) for each in spec.protected):
+            yield Fault(place, f"{path[:100]!r} is protected, so no task may write it.")
+    for number, path in enumerate(spec.protected):
+        yield from _path(path.removesuffix("/"), ("protected", number), has_workspace)
     for number, criterion in enumerate(spec.criteria):
         place = ("criteria", number, "check")
         yield from _check(criterion.proof, place, has_workspace)
@@ -78,6 +86,9 @@ def _check(check: Check, place: Place, has_workspace: bool) -> Iterator[Fault]:
         yield Fault(place, fault)
     elif check.path is not None:
         yield from _path(check.path, (*place, "path"), has_workspace)
+        uses = {"text": bool(check.contains), "data": check.kind == "schema"}
+        if limit := find_limit(check.path, shown=check.kind == "opinion", **uses):
+            yield Fault(place, f"{limit}, so this could never pass. Check it with a command.")
     elif check.kind == "command" and not has_workspace:
         yield Fault(place, "The goal has no workspace, so it can run no command.")
 
@@ -89,11 +100,17 @@ def _path(path: str, place: Place, has_workspace: bool) -> Iterator[Fault]:
     elif parsed.anchor or ".." in parsed.parts or path.startswith("~/"):
         yield Fault(place, f"{path[:100]!r} must be a relative path inside the workspace.")
     elif "*" in path or path.endswith("/") or not parsed.name.strip():
-        yield Fault(place, f"{path[:100]!r} must name one file, not a folder or a pattern.")
+        folders = place[0] == "protected"
+        what = "file or folder" if folders else "file, not a folder or a pattern"
+        yield Fault(place, f"{path[:100]!r} must name one {what}.")
 
 
 def _in_sight(checks: tuple[Check, ...], place: Place) -> Iterator[Fault]:
     files = {each.path for each in checks if each.path}
-    if len(files) >= MAX_ATTACHMENTS and any(e.kind == "opinion" and not e.path for e in checks):
-        limit = f"A model is shown at most {MAX_ATTACHMENTS - 1} files"
+    limits = [find_limit(each, text=False, data=False, shown=True) for each in sorted(files)]
+    limits += [f"A model is shown at most {MAX_ATTACHMENTS - 1} files"] * (
+        len(files) >= MAX_ATTACHMENTS
+    )
+    limit = next(filter(None, limits), None)
+    if limit and any(each.kind == "opinion" and not each.path for each in checks):
         yield Fault(place, f"{limit}, so each opinion here needs a path.")

@@ -109,11 +109,7 @@ class Goals:
         wish = Wish.of(self._services, found, words, spec, request_id)
         if not wish.is_repeat(found):
             await self._take(self._funded(found, budget), wish, self._change_wanted(found, wish))
-        shown = await self._to_the_gate(found.id)
-        if shown.run and (error := self._read(found.id).saved.error):
-            message = f"Goal {found.id} was not amended. {error.message}"
-            raise SteadError(message, code=error.code, next_step=error.next_step)
-        return shown
+        return await self._amended(found.id)
 
     def amend_sync(self, goal: str, words: str = "", **options: Any) -> Goal:
         """The blocking twin of `amend`."""
@@ -144,13 +140,16 @@ class Goals:
             work: If false, only make its run ready, for `Runs.resume` or the daemon.
             deps: Handed to tools as `ToolContext.deps`, and never stored.
             owner: The end user, whose goal it must be.
+
+        Raises:
+            SteadError: An amendment that had been cut off came to nothing, so no work was done.
         """
         found, runs = self._read(goal, owner), self._backstage.runs
         if (shown := self._show(found)).status in OVER:
             return shown
         if found.saved.drafting is not None or shown.run is None:
             self._draft_again(found, budget)
-            await self._to_the_gate(found.id)
+            await self._amended(found.id)
         elif budget is not None:
             await self._planner.fund(self._funded(found, budget))
         elif shown.status == "failed":
@@ -213,6 +212,14 @@ class Goals:
         if journal and journal.state.tasks[PLAN].phase == "pending":
             await self._backstage.runs._advance(journal, patient=False)
         return self.get(goal_id)
+
+    async def _amended(self, goal_id: str) -> Goal:
+        """The last plan must not go on as if it were the one that was asked for."""
+        shown = await self._to_the_gate(goal_id)
+        if shown.run and (error := self._read(goal_id).saved.error):
+            message = f"Goal {goal_id} was not amended. {error.message}"
+            raise SteadError(message, code=error.code, next_step=error.next_step)
+        return shown
 
     def _change_wanted(self, goal: Revision, wish: Wish) -> str:
         if goal.saved.cancelled:

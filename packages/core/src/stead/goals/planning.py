@@ -4,7 +4,7 @@ from pathlib import Path
 
 import attrs
 
-from stead.goals.compiling import PLAN, RESERVED, compile_goal, purpose_of
+from stead.goals.compiling import PLAN, RESERVED, compile_goal, demands, purpose_of
 from stead.goals.drafting import Draft, Drafter
 from stead.goals.saved import Revision
 from stead.goals.spec import GoalSpec
@@ -17,10 +17,14 @@ from stead.ledger.journal import Journal
 from stead.models.chain import Failure
 from stead.runtime.backstage import Backstage
 from stead.sessions.snapshot import Snapshot
-from stead_sdk import InvalidInput
+from stead_sdk import Conflict, InvalidInput
 from stead_sdk.data import Json
 
 PARALLEL = 4
+
+
+def _in_each_prompt(spec: GoalSpec) -> object:
+    return spec.constraints, spec.protected
 
 
 @attrs.frozen
@@ -47,7 +51,12 @@ class Planner:
                 "data_class": "private" if made.private else goal.saved.data_class,
             }
             informed = attrs.evolve(goal, saved=goal.saved.model_copy(update=learnt))
-            await self.adopt(informed, made.spec, goal.saved.drafting or "")
+            try:
+                await self.adopt(informed, made.spec, goal.saved.drafting or "")
+            except Conflict as error:
+                if error.code != "run_ended":
+                    raise
+                self.give_up(goal, failure_of(error))
         elif made is not None:
             self.give_up(goal, made)
 
@@ -64,14 +73,15 @@ class Planner:
         """Make a spec the goal's plan, behind a new plan gate."""
         saved, redact = goal.saved, self._backstage.services.redactor.json
         spec = GoalSpec.model_validate(redact(spec.model_dump(mode="json")))
-        before, known = saved.spec.tasks if saved.spec else (), saved.authors or {}
+        old, known = saved.spec, saved.authors or {}
+        before = old.tasks if old and _in_each_prompt(old) == _in_each_prompt(spec) else ()
         writers = {e.id: known.get(e.id) if e in before else saved.author for e in spec.tasks}
         authors = {name: author for name, author in writers.items() if author}
         after = goal.next(spec=spec, authors=authors, drafting=None, error=None)
         if (journal := self.journal(goal)) is None:
             self._start(after, spec)
         else:
-            await self._amend(after, journal, self._graph(after, journal.state), reason)
+            await self._amend(after, journal, self._graph(after, journal.state, old), reason)
 
     async def fund(self, goal: Revision) -> None:
         """Give a run the goal's budget. A plan that is not approved yet must show the new one."""
@@ -80,7 +90,7 @@ class Planner:
         state, graph = journal.state, journal.state.root.node.do
         assert isinstance(graph, Graph)
         if state.tasks[PLAN].phase != "completed":
-            graph = self._graph(after, state)
+            graph = self._graph(after, state, None)
         await self._amend(after, journal, graph, "Its budget was changed.")
 
     def _start(self, goal: Revision, spec: GoalSpec) -> None:
@@ -125,8 +135,11 @@ class Planner:
         goal.stage(services)  # If the goal has moved on, no task must be stopped for this.
         await steering.amend(self._backstage, journal, fact, lambda: [goal.stage(services)])
 
-    def _graph(self, goal: Revision, state: RunState) -> Graph:
-        shown = self._shown(goal, state.terms)
+    def _graph(self, goal: Revision, state: RunState, old: GoalSpec | None) -> Graph:
+        """A check that has gone is easy to miss in a long plan, so the gate names it."""
+        shown, new = self._shown(goal, state.terms), goal.saved.spec
+        if old and new and (gone := [e for e in demands(old) if e not in demands(new)]):
+            shown["no longer checked"] = gone
         dropped = tree.dropped(state, compile_goal(goal, shown))
         tasks = (each for name, each in state.root.children.items() if name not in RESERVED)
         done = [each for each in tasks if each.phase == "completed"]

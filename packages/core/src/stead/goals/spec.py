@@ -53,6 +53,8 @@ class GoalSpec(Data):
 
     objective: Line
     constraints: tuple[Line, ...] = Field(default=(), max_length=MAX_LISTED)
+    protected: tuple[FilePath, ...] = Field(default=(), max_length=MAX_LISTED)
+    """Files and folders that must be, at the review, as they were before the work."""
     deliverables: tuple[FilePath, ...] = Field(default=(), max_length=MAX_LISTED)
     criteria: tuple[Criterion, ...] = Field(min_length=1, max_length=MAX_LISTED)
     risks: tuple[Line, ...] = Field(default=(), max_length=MAX_LISTED)

@@ -9,7 +9,7 @@ from stead.graphs.bench import Bench, Held, Stopped
 from stead.graphs.checks.terms import Finding
 from stead.graphs.definition import Agent, Approval, Call
 from stead.graphs.direct import Direct, is_plain
-from stead.graphs.endings import UNKNOWN, Outcome, failure_of
+from stead.graphs.endings import NEVER_RETRIED, UNKNOWN, Outcome, failure_of
 from stead.graphs.expressions import as_text
 from stead.graphs.fold import CANCELLED
 from stead.models.chain import Failure
@@ -33,6 +33,8 @@ _NEXT_STEPS = {
     UNKNOWN: "Find out what happened before you retry it.",
 }
 _NOT_THE_TASKS_FAULT = ("invalid_policy",)
+_FINAL = {*NEVER_RETRIED} - {"invalid_arguments", "too_large", "cancelled"}
+"""What keeps a check from deciding, and is not for another attempt at the work to get round."""
 
 
 async def attempt(bench: Bench, direct: Direct | None) -> Outcome | Held:
@@ -169,5 +171,6 @@ def _judged(outcome: Outcome, findings: list[Finding]) -> Outcome:
         return attrs.evolve(outcome, findings=tuple(findings))
     message = " ".join(["Its checks did not pass.", *faults])[:4000]
     next_step = "Put right what they found, and retry the run."
-    error = Failure(code="check_failed", message=message, next_step=next_step)
+    code = next((e.cause for e in findings if e.cause and e.cause in _FINAL), "check_failed")
+    error = Failure(code=code, message=message, next_step=next_step)
     return Outcome(error=error, findings=tuple(findings))

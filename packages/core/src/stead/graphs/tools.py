@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from stead.graphs.checks import probes
+from stead.graphs.checks import digests, probes
 from stead.ledger.redaction import MARKER
 from stead.workspace.paths import reads_path
 from stead_sdk import Footprint, Tool, tool
@@ -33,6 +33,7 @@ def run_tools() -> Mapping[str, Tool[..., Any]]:
     gates = [tool(_decide, name=f"gate.{g}", effect="read", footprint=_for_a_person) for g in GATES]
     checks: list[Tool[..., Any]] = [
         tool(probes.check_file, name="check.file", effect="read", footprint=reads_path),
+        tool(digests.check_digest, name="check.digest", effect="read", footprint=reads_path),
         tool(probes.check_value, name="check.value", effect="read"),
         tool(probes.gather, name="check.gather", effect="read"),
     ]

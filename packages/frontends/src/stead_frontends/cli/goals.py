@@ -172,7 +172,10 @@ def _pending(screen: Screen, goal: Goal) -> Iterator[Text]:
 
 
 def _ways_to_change(screen: Screen, goal: Goal) -> Iterator[Text]:
-    if goal.error and goal.error.code == "rejected":
+    gates = [each for each in (goal.run.nodes if goal.run else ()) if each.kind == "approval"]
+    if any(
+        each.status == "failed" and each.error.code == "rejected" for each in gates if each.error
+    ):
         lead = "To have it redrafted (without WORDS, from the reason that you gave)"
         yield command(screen, lead, "goals", "amend", goal.id, "WORDS")
     elif goal.status in ("failed", "paused") or any(e.tool == "gate.plan" for e in goal.pending):

@@ -28,6 +28,7 @@ class Probed:
     private: bool = False
     """It read private data."""
     result: Json = attrs.Factory(dict)
+    cause: str | None = None
 
 
 async def probe(bench: Bench, key: str, tool: str, arguments: Json) -> Probed:
@@ -53,6 +54,7 @@ async def probe(bench: Bench, key: str, tool: str, arguments: Json) -> Probed:
         action.id,
         private,
         turn.output if isinstance(turn.output, dict) else {},
+        turn.error.code if turn.error and verdict == "undecided" else None,
     )
 
 

@@ -75,6 +75,18 @@ def open_bytes(name: str, data: bytes) -> Opened:
         raise Unsure(f"It could not be opened: {str(error)[:300]}.") from error
 
 
+def find_limit(name: str, *, text: bool, data: bool, shown: bool) -> str | None:
+    """Say why a file of this name could never be opened, searched, given a schema or shown."""
+    suffix = PurePath(name).suffix.lower()
+    if suffix in _OPAQUE:
+        return f"Stead cannot open {suffix} files"
+    if text and (suffix == ".zip" or suffix in IMAGES):
+        return f"A {suffix} file has no text to search"
+    if data and (suffix not in _PARSERS or suffix in (".xml", ".svg")):
+        return "A schema applies only to JSON, JSONL, YAML, TOML, CSV and TSV files"
+    return "A model cannot be shown a .zip file" if shown and suffix == ".zip" else None
+
+
 def _open(suffix: str, data: bytes) -> Opened:
     kind = suffix[1:].upper()
     if suffix in IMAGES:

@@ -26,12 +26,13 @@ ANSWER = {
     },
     "required": ["reason", "verdict"],
 }
+_NAME_ONE = " An opinion with a path is shown only that file."
 
 
-def found(check: Check, verdict: Verdict, detail: str, session: str | None = None) -> Finding:
+def found(check: Check, verdict: Verdict, detail: str, **source: str | None) -> Finding:
     """Make the finding of an opinion."""
     name = check.title or describe(check)
-    return Finding(check=name, verdict=verdict, detail=detail, by_model=True, session=session)
+    return Finding(check=name, verdict=verdict, detail=detail, by_model=True, **source)
 
 
 async def ask_opinion(bench: Bench, number: int, check: Check, output: Any) -> Finding:
@@ -45,7 +46,8 @@ async def ask_opinion(bench: Bench, number: int, check: Check, output: Any) -> F
         key = f"show {every.index(path)}"
         seen = await probe(bench, key, "check.file", {"path": path, "show": True})
         if seen.verdict != "passed":
-            return found(check, "undecided", f"{path} cannot be shown. {seen.detail}", seen.session)
+            why = f"{path} cannot be shown. {seen.detail}{_NAME_ONE * (not check.path)}"
+            return found(check, "undecided", why, session=seen.session, cause=seen.cause)
         text, picture = seen.result.get("text"), seen.result.get("base64", "")
         files.append(Attachment(base64.b64decode(picture) if text is None else text.encode(), path))
         private |= seen.private
@@ -55,7 +57,7 @@ async def ask_opinion(bench: Bench, number: int, check: Check, output: Any) -> F
     except InvalidInput as error:
         if error.code == "invalid_policy":
             raise
-        return found(check, "undecided", f"{error.message} {error.next_step}")
+        return found(check, "undecided", f"{error.message} {error.next_step}", cause=error.code)
     finally:
         bench.private = was_private
     hidden = private and not was_private
@@ -78,5 +80,6 @@ async def _ask(bench: Bench, role: str, check: Check, files: Sequence[Attachment
         raise Stopped
     if turn.status != "completed":
         why = f"{turn.error.message} {turn.error.next_step}" if turn.error else "It was cancelled."
-        return found(check, "undecided", shorten(why), session)
-    return found(check, turn.output["verdict"], shorten(turn.output["reason"]), session)
+        cause = turn.error.code if turn.error else None
+        return found(check, "undecided", shorten(why), session=session, cause=cause)
+    return found(check, turn.output["verdict"], shorten(turn.output["reason"]), session=session)

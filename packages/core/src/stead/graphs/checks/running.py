@@ -23,6 +23,7 @@ async def run_checks(bench: Bench, output: Any) -> list[Finding]:
                 detail=seen.detail,
                 session=seen.session,
                 action=seen.action,
+                cause=seen.cause,
             )
     sound = all(each.verdict == "passed" for each in findings.values())
     for number, check in enumerate(checks):

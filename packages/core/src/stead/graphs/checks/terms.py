@@ -52,6 +52,8 @@ class Finding(Data):
     """The id of the session that holds the evidence."""
     action: str | None = None
     """The action there. An opinion has none, and is that session's one turn."""
+    cause: str | None = None
+    """The code of the error that kept it from deciding, if one did."""
 
 
 def describe(check: Check) -> str:
