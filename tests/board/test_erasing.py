@@ -26,6 +26,8 @@ def test_an_erased_task_leaves_nothing_but_its_number(runtime, board, home):
         assert (board.get("T1").status, board.list("trashed")) == ("ready", [])
         with raises("task_not_found", "erased"):
             board.restore("T2")
+        with raises("task_not_found", "erased"):
+            board.add("Later", after=["T2"])
         assert runtime.diagnose(rebuild=True).ok
     assert (board.add("New").id, runtime.ledger.verify().ok) == ("T3", True)
 

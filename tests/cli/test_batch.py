@@ -70,11 +70,25 @@ def test_a_batch_that_was_carried_on_elsewhere_gives_its_results_by_its_id(inlin
     assert f"To write its results: stead batch {run}\n" in inline("runs", "resume", run).err
     assert "--retries needs the file" in inline("batch", run, "--retries=0").err
     assert (inline("batch", run).code, written(work)) == (0, ["done"] * 3)
+    (work / "rows.jsonl").unlink()
+    assert "may have the rows' values" in inline("batch", run).err
+    assert inline("batch", run, "--output=bare.csv").code == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It needs /proc, and names of any bytes.")
+def test_a_batch_that_is_refused_leaves_no_run_for_the_daemon(inline, work):
+    assert "no file can be made" in inline(*BATCH, "--output=/proc/out.csv").err
+    (work / "rows.jsonl").rename(work / "caf\udce9.jsonl")
+    assert "not valid Unicode" in inline("batch", "caf\udce9.jsonl", *BATCH[2:]).err
+    assert inline("runs", "--json").json == []
 
 
 def test_private_rows_reach_no_hosted_model(inline, fake):
     ended = inline(*BATCH, "--data-class=private")
-    assert ("[model_not_cleared]" in ended.out, fake.requests) == (True, [])
+    assert ("Line 1 and 2 more failed [model_not_cleared]" in ended.out, fake.requests) == (
+        True,
+        [],
+    )
 
 
 WORKFLOW = """

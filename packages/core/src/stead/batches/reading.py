@@ -11,6 +11,7 @@ from typing import Any
 
 from stead.batches.rows import Row, bounded, fault
 from stead.batches.tables import read_table
+from stead.ledger.redaction import storable
 from stead.workspace.decoding import decode, with_line_ends
 from stead_sdk import InvalidInput
 from stead_sdk.data import Json
@@ -37,6 +38,11 @@ def _read_text(path: Path) -> str:
     if not path.is_file():
         message = f"There is no regular file {path}."
         raise InvalidInput(message, code="invalid_batch", next_step="Check the path.")
+    if storable(str(path)) != str(path):
+        message = f"The path {storable(str(path))} is not valid Unicode, so a run cannot keep it."
+        raise InvalidInput(
+            message, code="invalid_batch", next_step="Rename the file or its folder."
+        )
     with path.open("rb") as file:
         data = file.read(MAX_FILE + 1)
     if len(data) > MAX_FILE:

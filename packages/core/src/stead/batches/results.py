@@ -13,9 +13,10 @@ from stead.batches.rows import Row
 from stead.graphs.expressions import as_text
 from stead.graphs.spending import NOTHING
 from stead.graphs.views import NodeStatus, Run, RunNode
+from stead.ids import new_id
 from stead.models.chain import Failure
 from stead.models.messages import Usage
-from stead.store.blobs import write_durably
+from stead.store.blobs import DRAFT, write_durably
 from stead_sdk import InvalidInput
 from stead_sdk.data import Data, Json
 
@@ -81,10 +82,21 @@ def check_destination(path: Path, source: Path) -> None:
         cause = "its folder does not exist"
     elif path.exists() and not path.is_file():
         cause = "it is not a regular file"
+    elif not _takes_files(path.parent):
+        cause = "no file can be made in its folder"
     else:
         return
     message = f"The results cannot go to {path}: {cause}."
     raise InvalidInput(message, code="invalid_path", next_step="Choose another file for them.")
+
+
+def _takes_files(folder: Path) -> bool:
+    try:
+        (probe := folder / new_id(DRAFT)).touch(exist_ok=False)
+    except OSError:
+        return False
+    probe.unlink()
+    return True
 
 
 def holds_results(path: Path, run: str) -> bool:

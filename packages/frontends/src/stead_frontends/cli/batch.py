@@ -2,9 +2,10 @@
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from stead.batches.recalling import file_of, rows_of
 from stead.batches.results import check_destination, holds_results, results_of, save
 from stead.graphs import Run
 from stead.graphs.orders import Order
+from stead.models.chain import Failure
 from stead.profiles.files import MAX_SIZE, decode
 from stead_frontends.cli import cards
 from stead_frontends.cli.budgets import read_budget
@@ -60,8 +62,8 @@ def _resume(screen: Screen, asked: Asked) -> Exit:
     run_id, budget = asked.file, read_budget(asked.budget)
     with open_assistant(screen) as runtime:
         found = runtime.runs.get(run_id)
-        out = _destination(screen, file_of(found), run_id, asked)
         rows = rows_of(found, _delimiter(asked))
+        out = _destination(screen, file_of(found), run_id, asked, whole=bool(rows[0].values))
         _take_up(screen, runtime, run_id, budget, retry=asked.retry)
 
         def write(path: Path) -> list[RowResult]:
@@ -125,15 +127,25 @@ def _delimiter(asked: Asked) -> str | None:
     return "\t" if asked.delimiter in ("tab", "\\t") else asked.delimiter
 
 
-def _destination(screen: Screen, file: Path, run_id: str | None, asked: Asked) -> Path:
-    """A batch replaces its own results unasked, and no other file."""
+def _destination(
+    screen: Screen, file: Path, run_id: str | None, asked: Asked, *, whole: bool = True
+) -> Path:
+    """A batch replaces its own results unasked, if the new ones are as `whole`, and no others."""
     kind = "csv" if file.suffix.lower() in (".csv", ".tsv") else "jsonl"
     beside = file.with_name(f"{file.stem}.results.{kind}")
     check_destination(out := resolved(str(beside) if asked.output is None else asked.output), file)
-    if out.exists() and out.stat().st_size and not (run_id and holds_results(out, run_id)):
-        new = "This is a new batch, with another file or task than before. " * (run_id is None)
-        if not screen.confirm(f"{new}{out} does not hold its results. Replace it?"):
-            raise declined("Nothing was started. --output names another file for the results.")
+    if not (out.exists() and out.stat().st_size):
+        return out
+    if run_id is None:
+        why = "This is a new batch, with another file or task than before."
+    elif not holds_results(out, run_id):
+        why = "The file for the results holds something else."
+    elif not whole:
+        why = "The results that are there may have the rows' values."
+    else:
+        return out
+    if not screen.confirm(f"{why} Replace {out}?"):
+        raise declined("Nothing was started. --output names another file for the results.")
     return out
 
 
@@ -164,8 +176,12 @@ def _take_up(
 
 def _summary(screen: Screen, run: Run, results: list[RowResult], out: Path) -> Iterator[Text]:
     failed = [(each.line, each.error) for each in results if each.status == "failed" and each.error]
-    for number, error in failed[:MAX_FAILURES]:
-        yield line((f"Line {number} failed", "red"), (f" [{error.code}]", "dim"))
+    alike = defaultdict[Failure, list[int]](list)
+    for number, error in failed:
+        alike[error].append(number)
+    for error, (first, *rest) in islice(alike.items(), MAX_FAILURES):
+        more = f" and {len(rest):,} more" * bool(rest)
+        yield line((f"Line {first}{more} failed", "red"), (f" [{error.code}]", "dim"))
         yield from cards.prose(f"{brief(error.message)}\n{error.next_step}", screen.width())
     counts = Counter(each.status for each in results).most_common()
     tally = ", ".join(f"{number:,} {word}" for word, number in counts)
@@ -183,7 +199,7 @@ def _summary(screen: Screen, run: Run, results: list[RowResult], out: Path) -> I
 def _read_schema(given: str) -> Any:
     text: str | None = given
     if not given.lstrip().startswith("{"):
-        with resolved(given).open("rb") as file:
+        with suppress(OSError), resolved(given).open("rb") as file:
             text = decode(file.read(MAX_SIZE))
     try:
         schema = json.loads(text or "")

@@ -34,7 +34,7 @@ class Progress:
         self._running: dict[str, None] = {}
         self._told = Counter[bool]()
         self._counted = time.monotonic()
-        self._now = "Starting"
+        self._now, self._said = "Starting", ""
 
     @contextmanager
     def showing(self) -> Iterator[None]:
@@ -78,7 +78,9 @@ class Progress:
         if self._told[well] <= MAX_LINES:
             screen.tell(runs_looks.headline(node))
             why = filter(None, [node.error.message if node.error else None, node.why])
-            if (said := " ".join(why)) and not node.status.startswith("needs_"):
+            said, last = " ".join(why), self._said
+            self._said = said
+            if said and not (self._rows and said == last) and not node.status.startswith("needs_"):
                 screen.tell(line((f"  │ {brief(said.removeprefix('Error: '), 300)}", "dim")))
         elif not screen.live and time.monotonic() - self._counted >= EVERY:
             self._counted = time.monotonic()

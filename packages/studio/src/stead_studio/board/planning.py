@@ -9,7 +9,7 @@ from stead.limits import check_choice, check_list, check_name, check_text
 from stead_sdk import Conflict, InvalidInput
 from stead_sdk.data import Json
 from stead_sdk.effects import DATA_CLASSES, DataClass
-from stead_studio.board.shelf import Entry, Shelf, label_after, number_of, shown
+from stead_studio.board.shelf import Entry, Shelf, check_not_erased, label_after, number_of, shown
 from stead_studio.board.tasks import STATUSES, Status, Stored, Task
 
 MAX_TASKS = 5000
@@ -191,6 +191,7 @@ def _check_room(shelf: Shelf) -> None:
 
 
 def _check_live(entry: Entry) -> None:
+    check_not_erased(entry)
     if entry.record.trashed:
         message = f"{entry.id} is in the trash, so nothing new can wait for it."
         raise Conflict(message, code="task_trashed", next_step="Restore it first.")

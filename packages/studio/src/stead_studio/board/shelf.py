@@ -115,9 +115,7 @@ class Shelf:
 
     def open(self, task_id: str, *, trashed: bool = False) -> Entry:
         """Read a task for the caller. It must be live, unless it may be `trashed`."""
-        if (entry := self.peek(task_id)).task.erased:
-            message = f"{entry.id} has been erased."
-            raise NotFound(message, code="task_not_found", next_step="List the tasks.")
+        check_not_erased(entry := self.peek(task_id))
         if not self.may_see(entry):
             message = f"{entry.id} is private, and this session's model is not cleared for that."
             raise InvalidInput(message, code="model_not_cleared", next_step="Take another task.")
@@ -235,6 +233,13 @@ def shown(entry: Entry, claim: Claim | None, blockers: tuple[str, ...], now: dat
         updated=record.time,
         data_class=record.data_class,
     )
+
+
+def check_not_erased(entry: Entry) -> None:
+    """What is left of an erased task is not for callers."""
+    if entry.task.erased:
+        message = f"{entry.id} has been erased."
+        raise NotFound(message, code="task_not_found", next_step="List the tasks.")
 
 
 def label_after(current: DataClass, given: DataClass | None) -> DataClass:
