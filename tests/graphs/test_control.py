@@ -4,12 +4,11 @@ import anyio
 import pytest
 
 from stead import Budget, ToolContext, tool
-from stead.graphs import steering
 from stead.graphs.definition import Agent, Approval, Each, Value, Wait
-from stead.graphs.facts import RunAmended
+from stead.ledger.journal import Journal
 from stead.sessions import caller
 from stead.testing import FakeClock, ScriptedModel, call
-from support.graphs import graph, node, run, start, statuses, use
+from support.graphs import amend, graph, node, run, start, statuses, use
 from support.kit import add, approve_all, mailer, raises
 
 
@@ -31,14 +30,6 @@ async def leave_when(began, runtime, run_id):
         group.start_soon(runtime.runs.resume, run_id)
         await began.wait()
         group.cancel_scope.cancel()
-
-
-def amend(runtime, run_id, *nodes, **more):
-    fact, journal = (
-        RunAmended(graph=graph(*nodes), title="New", **more),
-        runtime.runs._journal(run_id),
-    )
-    runtime._services.portal.call(lambda: steering.amend(runtime._backstage, journal, fact))
 
 
 def test_a_pause_stops_an_agent_between_steps_and_nothing_is_repeated(boot):
@@ -97,6 +88,22 @@ async def test_leaving_cuts_a_read_off_and_a_later_driver_reads_again(boot):
     assert runtime.runs.get(run_id).status == "queued"
     result = await runtime.runs.resume(run_id)
     assert (result.output, result.node("a").attempts) == ({"a": "done"}, 1)
+
+
+@pytest.mark.anyio
+async def test_leaving_while_a_start_is_being_committed_still_cuts_it_off(boot, monkeypatch):
+    runtime = boot(tools=[stuck(anyio.Event(), "read")])
+    run_id, commit = start(runtime, node("a", use("hang"))), Journal.commit_with
+
+    async def leave_meanwhile(*arguments):
+        scope.cancel()
+        await anyio.wait_all_tasks_blocked()
+        return await commit(*arguments)
+
+    monkeypatch.setattr(Journal, "commit_with", leave_meanwhile)
+    with anyio.CancelScope() as scope:
+        await runtime.runs.resume(run_id)
+    assert runtime.runs.get(run_id).status == "queued"
 
 
 @pytest.mark.anyio

@@ -59,6 +59,37 @@ def test_private_data_reaches_no_hosted_model_through_another_node(boot):
     assert (result.node("other").output, len(runtime.model_for().requests)) == ("Public.", 1)
 
 
+@pytest.mark.parametrize(
+    ("step", "options"),
+    [
+        (Each(over="${{ nodes.read }}", node=node("x", Value())), {}),
+        (Value(), {"when": "nodes.read"}),
+        (use("add", a="${{ input[nodes.read] }}", b=1), {}),
+    ],
+)
+def test_an_error_that_quotes_private_data_is_private(boot, step, options):
+    def diary() -> str:
+        """Read the diary."""
+        return runtime.records.get("note", "diary").data["text"]
+
+    runtime = boot(["Leaked."], tools=[diary, add])
+    runtime.records.write("note", "diary", {"text": "Dear diary"}, revision=0, data_class="private")
+    tell = node("tell", Agent(prompt="${{ errors.bad.message }}"), "bad", join="always")
+    result = run(runtime, node("read", use("diary")), node("bad", step, "read", **options), tell)
+    assert "Dear diary" in result.node("bad").error.message
+    assert (result.node("tell").status, len(runtime.model_for().requests)) == ("failed", 0)
+
+
+def test_in_a_public_run_what_reads_internal_data_is_internal(boot):
+    runtime = boot(["One.", "Two."], tools=[add])
+    each = Each(over=["${{ nodes.sum }}"], node=node("x", Agent(prompt="${{ item }}")))
+    nodes = node("sum", use("add", a=1, b=1)), node("all", each, "sum")
+    result = run(runtime, *nodes, node("own", Agent(prompt="Go."), "sum"), data_class="public")
+    sessions = (runtime.session(result.node(name).session) for name in ("all.0", "own"))
+    opened = (runtime.ledger.events(each.id)[0].payload for each in sessions)
+    assert [each["assignment"]["data_class"] for each in opened] == ["internal", "public"]
+
+
 def test_a_runs_tools_bound_every_node(boot):
     runtime = boot([call("fetch", url="x"), "No."], tools=[add, fetch])
     agent = node("b", Agent(prompt="Go.", tools=("*",)))
@@ -79,6 +110,7 @@ def test_a_known_secret_is_stored_nowhere(boot):
     ("step", "words"),
     [
         (Each(over="text", node=node("x", Value())), "needs a list"),
+        (Each(over=None, node=node("x", Value())), "was given"),
         (Each(over=[0] * 10_001, node=node("x", Value())), "at most 10,000"),
         (Wait(until="2030-01-01T09:00"), "with its offset"),
         (Wait(seconds="${{ input }}"), "must be seconds"),

@@ -1,6 +1,8 @@
 """Short ways to write and run task graphs."""
 
+from stead.graphs import steering
 from stead.graphs.definition import Call, Graph, Node
+from stead.graphs.facts import RunAmended
 from stead.graphs.orders import Order
 
 
@@ -27,3 +29,8 @@ def run(runtime, *nodes, **order):
 
 def statuses(result):
     return {each.id: each.status for each in result.nodes}
+
+
+def amend(runtime, run_id, *nodes):
+    fact, journal = RunAmended(graph=graph(*nodes), title="New"), runtime.runs._journal(run_id)
+    runtime._services.portal.call(lambda: steering.amend(runtime._backstage, journal, fact))

@@ -8,15 +8,16 @@ from stead.gate.outcomes import whole_result
 from stead.graphs.bench import Bench, Held, Stopped
 from stead.graphs.checks.terms import Finding
 from stead.graphs.definition import Agent, Approval, Call
-from stead.graphs.direct import Direct, is_plain
+from stead.graphs.direct import Direct, hand_over, is_plain
 from stead.graphs.endings import NEVER_RETRIED, UNKNOWN, Outcome, failure_of
 from stead.graphs.expressions import as_text
-from stead.graphs.fold import CANCELLED
+from stead.graphs.fold import CANCELLED, VOIDED
 from stead.models.chain import Failure
 from stead.sessions.intake import Attachment
 from stead.sessions.snapshot import Snapshot
 from stead.sessions.views import Turn
 from stead_sdk import InvalidInput, NotFound
+from stead_sdk.data import Json
 
 LOST = "It was interrupted and did happen, but its result was lost."
 AGAIN = (
@@ -30,6 +31,7 @@ _NEXT_STEPS = {
     "approval_expired": "Retry the run to ask again.",
     "model_interrupted": "Retry the run.",
     "budget_exhausted": "Retry the run to give it another turn, or raise the runtime's budget.",
+    VOIDED: "Resume the run, which makes the call anew.",
     UNKNOWN: "Find out what happened before you retry it.",
 }
 _NOT_THE_TASKS_FAULT = ("invalid_policy",)
@@ -37,15 +39,16 @@ _FINAL = {*NEVER_RETRIED} - {"invalid_arguments", "too_large", "cancelled"}
 """What keeps a check from deciding, and is not for another attempt at the work to get round."""
 
 
-async def attempt(bench: Bench, direct: Direct | None) -> Outcome | Held:
+async def attempt(bench: Bench) -> Outcome | Held:
     """Take an attempt as far as it goes. What this process lacks is raised, and fails no task."""
-    if direct is not None:
-        if is_plain(ended := await bench.run_direct(direct)):
+    services, brief = bench.backstage.services, bench.brief
+    if (direct := bench.direct) is not None:
+        if is_plain(ended := await direct.run(private=brief.data_class == "private")):
             assert isinstance(ended, ToolFinished)
             return _of_direct(bench, direct, ended)
-        bench.take_over(direct.action, ended)
-    elif bench.brief.begun is not None:
-        bench.take_over(bench.brief.begun)
+        hand_over(services, brief, direct.action, ended)
+    elif brief.begun is not None:
+        hand_over(services, brief, brief.begun, None)
     try:
         outcome = await _work(bench)
         if outcome.error is None and bench.brief.checks:
@@ -62,10 +65,9 @@ async def attempt(bench: Bench, direct: Direct | None) -> Outcome | Held:
         outcome = Outcome(error=failure_of(error))
     if outcome.error is not None:
         outcome = attrs.evolve(outcome, error=_for_a_run(bench, outcome.error))
-    untrusted = bench.brief.untrusted or (
-        bench.untrusted and not isinstance(bench.brief.step, Approval)
-    )
-    return attrs.evolve(outcome, untrusted=untrusted, private=bench.private, spent=bench.spent())
+    untrusted = brief.untrusted or (bench.untrusted and not isinstance(brief.step, Approval))
+    classes: Json = {"private": bench.private, "internal": bench.internal}
+    return attrs.evolve(outcome, untrusted=untrusted, spent=bench.spent(), **classes)
 
 
 def _for_a_run(bench: Bench, error: Failure) -> Failure:
@@ -143,12 +145,18 @@ def _of_call(turn: Turn) -> Outcome:
 
 
 def _of_direct(bench: Bench, direct: Direct, done: ToolFinished) -> Outcome:
-    private = bool(done.private) or "private" in (bench.brief.data_class, direct.action.data_class)
-    outcome = Outcome(untrusted=True, private=private, finished=done)
+    read = bench.brief.data_class, direct.action.data_class
+    private = bool(done.private) or "private" in read
+    internal = bench.brief.opened.data_class == "public" and "internal" in read
+    output = error = None
     if done.status == "ok":
-        return attrs.evolve(outcome, output=whole_result(done, bench.backstage.services.blobs)[1])
-    failed = Failure(code="tool_failed", message=done.text, next_step=_NEXT_STEPS["tool_failed"])
-    return attrs.evolve(outcome, error=failed if done.status == "failed" else CANCELLED)
+        output = whole_result(done, bench.backstage.services.blobs)[1]
+    elif done.status == "failed":
+        error = Failure(code="tool_failed", message=done.text, next_step=_NEXT_STEPS["tool_failed"])
+    else:
+        error = CANCELLED
+    marks: Json = {"untrusted": True, "private": private, "internal": internal}
+    return Outcome(output=output, error=error, finished=done, **marks)
 
 
 def _of_approval(bench: Bench, turn: Turn) -> Outcome:
@@ -157,7 +165,7 @@ def _of_approval(bench: Bench, turn: Turn) -> Outcome:
     decided = item.decided if item else None
     if turn.status == "completed":
         return Outcome(output={"by": decided and decided.by, **turn.output})
-    if decided is None:
+    if decided is None or turn.error is None or turn.error.code != "rejected":
         return Outcome(error=turn.error or CANCELLED)
     message = f"{decided.by or 'A person'} rejected it. {decided.note or ''}".strip()
     return Outcome(error=Failure(code="rejected", message=message, next_step=""))

@@ -1,4 +1,4 @@
-"""The sessions of one task: opening them, and taking a request in one as far as it goes."""
+"""Taking a request in one of a task's sessions as far as it goes."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -6,27 +6,22 @@ from typing import Any
 import anyio
 import attrs
 
-from stead.gate.actions import ActionState
-from stead.gate.outcomes import not_run
 from stead.graphs.briefs import Brief
-from stead.graphs.definition import Call
 from stead.graphs.direct import Direct
 from stead.graphs.facts import Hold
+from stead.graphs.seats import open_seat, terms_for
 from stead.graphs.spending import Spend, least
 from stead.graphs.tools import passable
-from stead.ids import new_id
-from stead.ledger.facts import Fact
 from stead.ledger.journal import Journal
 from stead.models.base import Model
 from stead.models.chain import Failure
 from stead.models.messages import Origin
 from stead.runtime.backstage import Backstage
-from stead.sessions import caller
 from stead.sessions.budget import Allowance
 from stead.sessions.caller import Caller
 from stead.sessions.controls import cancel_turn
 from stead.sessions.driver import LEASE_POLL, Driver
-from stead.sessions.facts import Assignment, SessionOpened, TurnAccepted, TurnStarted
+from stead.sessions.facts import TurnAccepted
 from stead.sessions.intake import Attachment
 from stead.sessions.output import Output
 from stead.sessions.requests import DirectCall, Prompt
@@ -34,8 +29,8 @@ from stead.sessions.snapshot import Snapshot
 from stead.sessions.state import SessionState
 from stead.sessions.supervision import supervise
 from stead.sessions.views import Turn, show_turn
-from stead_sdk import Conflict
 from stead_sdk.data import Json
+from stead_sdk.effects import DataClass
 
 
 @attrs.define
@@ -65,16 +60,17 @@ class Bench:
     _is_halted: Callable[[], bool]
     _refusal: Callable[[], Failure | None]
     _allowance: Callable[[], Allowance]
+    direct: Direct | None
+    """Its call, if that begins with no session."""
     untrusted: bool = False
-    """Whether any of its sessions has been exposed to such content, and the next to private."""
+    """Whether any of its sessions has been exposed to such content, and the next to those."""
     private: bool = False
+    internal: bool = False
     stopping: bool = False
     _spent: dict[str, Spend] = attrs.Factory(dict)
     _journal: Journal[SessionState] | None = None
     _caller: Caller | None = None
     _left: bool = False
-    _cut: tuple[anyio.CancelScope, float] | None = None
-    """The scope of a direct call, and the seconds that it gets once the run is being left."""
 
     @property
     def halted(self) -> bool:
@@ -96,57 +92,29 @@ class Bench:
         self.stopping = True
         if self._caller is not None:
             self._caller.cancel()
-        if self._cut is not None:
-            self._cut[0].cancel()
+        if self.direct is not None:
+            self.direct.stop()
 
     def leave(self) -> None:
         """Leave the turn in flight for a later driver."""
         self._left = True
         if self._caller is not None:
             self._caller.leave()
-        if self._cut is not None:
-            scope, grace = self._cut
-            scope.deadline = min(scope.deadline, anyio.current_time() + grace)
-
-    async def run_direct(self, direct: Direct) -> Fact | None:
-        """Return a call's outcome, or None if it was cut off."""
-        if self.stopping:
-            return not_run(direct.action, "skipped", "Its task was stopped.")
-        self._cut = anyio.CancelScope(), 0 if direct.action.was_read else caller.GRACE
-        try:
-            if self._left:
-                self.leave()
-            return await direct.run(self._cut[0], private=self.brief.data_class == "private")
-        finally:
-            self._cut = None
-
-    def take_over(self, action: ActionState, outcome: Fact | None = None) -> None:
-        """Give a direct call a session, in which it stands just as if it had begun there."""
-        assert action.started is not None
-        accepted = TurnAccepted(
-            turn=new_id("turn"),
-            request_id=self._request_id("attempt"),
-            fingerprint=action.id,
-            call=action.call,
-            for_program=True,
-            budget=Allowance(),
-            parent=f"{self.brief.stream}#{self.brief.path}",
-            data_class=self.brief.data_class,
-        )
-        past = accepted, TurnStarted(turn=accepted.turn), action.started, *filter(None, [outcome])
-        self._open("", lambda: self.brief.terms.narrowed((action.call.name,)), None, past)
+        if self.direct is not None:
+            self.direct.leave()
 
     async def call(self, role: str, key: str, tool: str, arguments: Json) -> Turn:
         """Run a tool through the gate. A session of the empty role may have that tool alone."""
         request = DirectCall(
             tool=tool,
             arguments=passable(tool, arguments),
-            request_id=self._request_id(key),
-            data_class=self.brief.data_class,
+            request_id=self.brief.request_id(key),
+            data_class=self._data_class(),
             for_program=True,
             origin=self._origin(),
         )
-        self._open(role, lambda: self.brief.terms if role else self._terms_for(tool), None)
+        services, brief = self.backstage.services, self.brief
+        self._open(role, lambda: brief.terms if role else terms_for(services, brief, tool), None)
         return await self._drive(role, request, None)
 
     async def ask(
@@ -164,66 +132,29 @@ class Bench:
         request = Prompt(
             text=prompt,
             attachments=attachments,
-            request_id=self._request_id(key),
+            request_id=self.brief.request_id(key),
             budget=None,
-            data_class="private" if self.private else self.brief.data_class,
+            data_class=self._data_class(),
             origin=self._origin(),
         )
         self._open(role, snapshot, model)
         return await self._drive(role, request, None if output is None else Output(output))
 
-    def _request_id(self, key: str) -> str:
-        return f"{key} {self.brief.attempt}"
+    def _data_class(self) -> DataClass:
+        """A check is shown what the task's work has read."""
+        return "private" if self.private else "internal" if self.internal else self.brief.data_class
 
     def _origin(self) -> Origin:
         return Origin(source="run", untrusted=self.brief.untrusted)
 
-    def _terms_for(self, tool: str) -> Snapshot:
-        """A tool that takes no context can call no other, so its session needs no other."""
-        terms = self.brief.terms
-        if tool.startswith("gate."):
-            return terms.narrowed(())
-        if isinstance(step := self.brief.step, Call) and step.tools is not None:
-            terms = terms.narrowed((tool, *step.tools))
-        found = self.backstage.services.plugins.tools(terms.workspace).get(tool)
-        return terms if found is None or found.signature.context else terms.narrowed((tool,))
-
-    def _open(
-        self,
-        role: str,
-        snapshot: Callable[[], Snapshot],
-        model: str | Model | None,
-        past: Sequence[Fact] = (),
-    ) -> None:
-        services, brief, run = self.backstage.services, self.brief, self.brief.opened
-        if not services.store.head(stream := brief.session_id(role)).seq:
-            if self.stopping and not past:
-                raise Stopped
-            chosen = None if model is None else services.models.adopt(model)
-            opened = SessionOpened(
-                name=brief.session_name(role),
-                owner=run.owner,
-                snapshot=snapshot(),
-                model=run.model if chosen is None else services.models.choose(chosen),
-                repeat_interrupted=True,
-                kind="background",
-                pack=run.pack,
-                assignment=Assignment(
-                    run=brief.stream,
-                    task=brief.path,
-                    untrusted=brief.untrusted,
-                    data_class=brief.data_class,
-                    said=brief.said,
-                ),
-            )
-            if not services.create_session(opened, stream, past):
-                raise Conflict(f"There is already a session {opened.name!r}.", code="name_taken")
-        if isinstance(model, Model):
-            services.models.pin(stream, model)
-        elif model is None:
-            services.models.share_pin(brief.stream, stream)
+    def _open(self, role: str, snapshot: Callable[[], Snapshot], model: str | Model | None) -> None:
+        services = self.backstage.services
+        if self.stopping and not services.store.head(self.brief.session_id(role)).seq:
+            raise Stopped
+        open_seat(services, self.brief, role, snapshot, model)
 
     async def _drive(self, role: str, request: Prompt | DirectCall, output: Output | None) -> Turn:
+        public = self.brief.opened.data_class == "public"
         with self.backstage.services.journal(self.brief.session_id(role)) as journal:
             self._journal = journal
             try:
@@ -232,6 +163,7 @@ class Bench:
                 self._spent, self._journal, self._caller = self.spent(), None, None
                 self.untrusted |= journal.state.exposure.untrusted
                 self.private |= journal.state.exposure.data_class == "private"
+                self.internal |= journal.state.exposure.data_class == "internal" and public
 
     async def _see_through(
         self, journal: Journal[SessionState], request: Prompt | DirectCall, output: Output | None
@@ -269,9 +201,7 @@ class Bench:
             return known[1].accepted
         accepted = request.accept(services, state, output)
         budget = least(accepted.budget, self._allowance()) if accepted.parts else accepted.budget
-        return accepted.model_copy(
-            update={"parent": f"{brief.stream}#{brief.path}", "budget": budget}
-        )
+        return accepted.model_copy(update={"parent": brief.parent, "budget": budget})
 
     def _hold(self, journal: Journal[SessionState], turn: Turn) -> Held | None:
         state = journal.state
@@ -281,7 +211,8 @@ class Bench:
             # A stopped turn's approvals are about to be withdrawn, by whoever has its lease.
             if turn.status == status and (status == "needs_review" or not self.stopping):
                 return Held(status, journal.stream, watch)
-        if self.halted or (self._caller and self._caller.parked):
+        parked = self._caller is not None and self._caller.parked
+        if self._left or (not self.stopping and (parked or self.halted)):  # A pause stops no stop.
             return Held("queued", journal.stream)
         still = "paused" in state.flags or (below and turn.status == "queued")
         return Held("queued", journal.stream, watch) if still else None

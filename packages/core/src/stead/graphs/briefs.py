@@ -7,6 +7,7 @@ from typing import Any
 import attrs
 
 from stead.gate.actions import ActionState
+from stead.gate.terms import highest
 from stead.graphs.checks.terms import Check
 from stead.graphs.definition import Agent, Approval, Call, Work
 from stead.graphs.expressions import as_text
@@ -46,6 +47,15 @@ class Brief:
     begun: ActionState | None
     """A call that began in the run's own stream, and has no outcome there."""
 
+    @property
+    def parent(self) -> str:
+        """What its requests come from."""
+        return f"{self.stream}#{self.path}"
+
+    def request_id(self, key: str) -> str:
+        """Name a request of this attempt."""
+        return f"{key} {self.attempt}"
+
     def session_id(self, role: str = "") -> str:
         """The stream of one of the task's sessions."""
         return session_id(self.stream, self.path, self.edition, role)
@@ -65,9 +75,9 @@ def session_id(stream: str, path: str, edition: int, role: str = "") -> str:
     return SESSION.prefix + digest.hexdigest()[:16]
 
 
-def make_brief(state: RunState, task: Task) -> Brief:
+def make_brief(state: RunState, task: Task, scope: Scope) -> Brief:
     """Fill a task's templates in, or raise `bad_expression`."""
-    scope, step, opened = Scope(state, task), task.node.do, state.opened
+    step, opened = task.node.do, state.opened
     assert isinstance(step, Work)
     filled: dict[str, Any]
     match step:
@@ -86,6 +96,7 @@ def make_brief(state: RunState, task: Task) -> Brief:
     own = (
         () if foreign or task.node.author else _own_words(step, filled, trusted=not scope.untrusted)
     )
+    read: DataClass = "private" if scope.private else "internal" if scope.internal else "public"
     return Brief(
         stream=state.stream,
         opened=opened,
@@ -97,7 +108,7 @@ def make_brief(state: RunState, task: Task) -> Brief:
         checks=checks,
         said=own if opened.said is None else opened.said,
         untrusted=foreign or scope.untrusted,
-        data_class="private" if scope.private else opened.data_class,
+        data_class=highest(opened.data_class, read),
         last_error=task.error,
         spent=dict(task.spent),
         begun=task.action,

@@ -55,11 +55,9 @@ def decide(
 
 
 def overdue(state: RunState, now: datetime) -> Iterator[facts.TaskFact]:
-    """Fire the timers whose time has come, earliest first."""
-    due = [(task.due, task) for task in state.timed.values() if task.due and task.due <= now]
-    for _, task in () if state.paused else sorted(due, key=lambda pair: pair[0]):
-        if task.due is None:  # The timer before it has stopped it.
-            continue
+    """Fire the timers that are due, earliest first. Each fact must be applied before the next."""
+    while (wakes := state.wakes) and wakes <= now:
+        task = state.tasks[state.alarms[0][1]]
         if task.late and task.phase != "backoff":
             yield facts.TaskStopping(task=task.path, error=endings.timed_out(task))
         else:
@@ -78,20 +76,22 @@ def _next_fact(state: RunState, task: Task, now: datetime) -> facts.TaskFact:
         ending: facts.Ending = "skipped" if need.phase == "skipped" else "blocked"
         why = "was skipped" if ending == "skipped" else "did not complete"
         return facts.TaskEnded(task=task.path, status=ending, note=f"{need.name} {why}.")
+    tested, scope = Scope(state, task), Scope(state, task)
     try:
-        if (when := task.node.when) and not Scope(state, task).holds(when):
+        if (when := task.node.when) and not tested.holds(when):
             note = f"Its condition is false: {when}"
             return facts.TaskEnded(task=task.path, status="skipped", note=note)
     except SteadError as error:
-        return facts.TaskEnded(task=task.path, status="failed", error=endings.failure_of(error))
+        failure = endings.failure_of(error)
+        return facts.TaskEnded(task=task.path, status="failed", error=failure, **tested.marks)
     try:
-        return _start(state, task, now)
+        return _start(state, task, scope, now)
     except SteadError as error:
-        return facts.TaskStarted(task=task.path, error=endings.failure_of(error))
+        return facts.TaskStarted(task=task.path, error=endings.failure_of(error), **scope.marks)
 
 
-def _start(state: RunState, task: Task, now: datetime) -> facts.TaskStarted:
-    step, scope, given = task.node.do, Scope(state, task), dict[str, Any]()
+def _start(state: RunState, task: Task, scope: Scope, now: datetime) -> facts.TaskStarted:
+    step, given = task.node.do, dict[str, Any]()
     if isinstance(step, Wait):
         given["due"] = _due(scope.fill(step.seconds), scope.fill(step.until), now)
     elif isinstance(step, Each) and task.began is None:
@@ -100,8 +100,7 @@ def _start(state: RunState, task: Task, now: datetime) -> facts.TaskStarted:
         given["input"] = _input(step, scope.fill(step.input))
     if task.node.timeout and not isinstance(step, Agent | Call):
         given["deadline"] = now + timedelta(seconds=task.node.timeout)
-    given |= {"untrusted": scope.untrusted or None, "private": scope.private or None}
-    return facts.TaskStarted(task=task.path, **given)
+    return facts.TaskStarted(task=task.path, **given, **scope.marks)
 
 
 def _outcome(state: RunState, task: Task) -> Outcome:
@@ -119,7 +118,7 @@ def _outcome(state: RunState, task: Task) -> Outcome:
             output = scope.fill(step.value if isinstance(step, Value) else step.output)
     except SteadError as fault:
         error = endings.failure_of(fault)
-    return Outcome(output=output, error=error, untrusted=scope.untrusted, private=scope.private)
+    return Outcome(output=output, error=error, **scope.marks)
 
 
 def _due(seconds: Any, until: Any, now: datetime) -> datetime:

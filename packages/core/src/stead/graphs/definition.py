@@ -90,7 +90,7 @@ class Each(Data):
     """A node for each item of a list. Its result is the list of theirs."""
 
     kind: Literal["map"] = "map"
-    over: Any
+    over: Any = None
     """A template."""
     node: "Node"
     parallel: int = Field(default=4, ge=1, le=MAX_ITEMS)

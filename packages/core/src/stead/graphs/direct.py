@@ -16,29 +16,35 @@ from stead.gate.actions import ActionState
 from stead.gate.exposure import Exposure
 from stead.gate.facts import ToolFinished, ToolRequested, ToolStarted
 from stead.gate.gate import Gate
+from stead.gate.outcomes import not_run
 from stead.gate.previews import MAX_KEPT
 from stead.gate.runner import Runner
 from stead.graphs.briefs import Brief
 from stead.graphs.definition import Call as CallStep
+from stead.graphs.seats import open_seat
 from stead.graphs.state import RunState
 from stead.ids import new_id
 from stead.ledger.facts import Fact, Stamp
 from stead.limits import check_arguments
 from stead.models.messages import Call, Origin
 from stead.runtime.services import Services
-from stead.sessions.facts import SessionOpened
+from stead.sessions import caller
+from stead.sessions.budget import Allowance
+from stead.sessions.facts import SessionOpened, TurnAccepted, TurnStarted
 from stead.sessions.fold import apply
 from stead.sessions.gating import open_gate, open_toolbox
 from stead.sessions.state import SessionState
 from stead_sdk import InvalidInput, ToolContext
 
 
-@attrs.frozen
+@attrs.define
 class Direct:
     """A call that the gate has let through."""
 
     action: ActionState
     _runner: Runner
+    _scope: anyio.CancelScope = attrs.Factory(anyio.CancelScope)
+    _stopped: bool = False
 
     @property
     def intent(self) -> Sequence[Fact]:
@@ -47,11 +53,40 @@ class Direct:
         assert action.started is not None
         return ToolRequested(action=action.id, parent=action.turn, call=action.call), action.started
 
-    async def run(self, scope: anyio.CancelScope, *, private: bool) -> Fact | None:
-        """Return its outcome, or None if `scope` cut it off."""
-        with scope:
+    async def run(self, *, private: bool) -> Fact | None:
+        """Return its outcome, or None if it was cut off."""
+        if self._stopped:
+            return not_run(self.action, "skipped", "Its task was stopped.")
+        with self._scope:
             return await self._runner.run(self.action, private=private)
         return None
+
+    def stop(self) -> None:
+        """Cut it off, or keep it from beginning."""
+        self._stopped = True
+        self._scope.cancel()
+
+    def leave(self) -> None:
+        """Cut a read off, and give a change a while to end."""
+        grace = 0 if self.action.was_read else caller.GRACE
+        self._scope.deadline = min(self._scope.deadline, anyio.current_time() + grace)
+
+
+def hand_over(services: Services, brief: Brief, action: ActionState, outcome: Fact | None) -> None:
+    """Give a call a session, in which it stands just as if it had begun there."""
+    assert action.started is not None
+    accepted = TurnAccepted(
+        turn=new_id("turn"),
+        request_id=brief.request_id("attempt"),
+        fingerprint=action.id,
+        call=action.call,
+        for_program=True,
+        budget=Allowance(),
+        parent=brief.parent,
+        data_class=brief.data_class,
+    )
+    past = accepted, TurnStarted(turn=accepted.turn), action.started, *filter(None, [outcome])
+    open_seat(services, brief, "", lambda: brief.terms.narrowed((action.call.name,)), None, past)
 
 
 def is_plain(outcome: Fact | None) -> bool:

@@ -7,6 +7,7 @@ start of what waited for it.
 import asyncio
 import logging
 from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 from typing import Any
 
 import anyio
@@ -14,13 +15,13 @@ import anyio
 from stead.graphs import endings, facts
 from stead.graphs.bench import Held
 from stead.graphs.briefs import Brief
-from stead.graphs.decide import decide, overdue
+from stead.graphs.decide import decide
 from stead.graphs.direct import Direct, DirectGate
 from stead.graphs.endings import Outcome
 from stead.graphs.flights import Flights
+from stead.graphs.lookout import Lookout
 from stead.graphs.state import RunState, Task
 from stead.graphs.views import RunNode, show_task
-from stead.graphs.watching import has_moved
 from stead.ledger.facts import Fact
 from stead.ledger.journal import Journal
 from stead.runtime.backstage import Backstage
@@ -55,7 +56,7 @@ class Driver:
         self._backstage, self._services, self._journal = backstage, backstage.services, journal
         self._wait, self._on_node = wait, on_node
         self._flights = Flights(backstage, journal, deps)
-        self._look_again = True
+        self._lookout, self._look_again = Lookout(self._services), True
         self._fault: BaseException | None = None
         self.answered = anyio.Event()
 
@@ -97,9 +98,10 @@ class Driver:
                 return
 
     def _is_lively(self) -> bool:
-        state, store = self._journal.state, self._services.store
-        stirred = (has_moved(store, t.watch) for t in self._waiting(state))
-        return state.status in ("running", "queued") or self._nap() is not None or any(stirred)
+        state = self._journal.state
+        if state.status in ("running", "queued") or self._nap() is not None:
+            return True
+        return Lookout(self._services).look(state, thorough=True)
 
     def _bind(self) -> None:
         """Refuse, before anything is written, a process that could not do the run's work."""
@@ -123,7 +125,11 @@ class Driver:
                 elif flights.by_path:
                     works = [each.work for each in flights.by_path.values()]
                     await asyncio.wait(works, timeout=POLL, return_when=asyncio.FIRST_COMPLETED)
-                elif (nap := self._nap()) is None or flights.leaving:
+                elif flights.leaving:
+                    break
+                elif self._lookout.look(self._journal.state, thorough=(nap := self._nap()) is None):
+                    await anyio.lowlevel.checkpoint()
+                elif nap is None:
                     break
                 else:
                     await self._services.clock.sleep(nap)
@@ -162,7 +168,6 @@ class Driver:
             except Fenced:
                 raise
             except Conflict:
-                self._look_again = True
                 journal.refresh()
         for path in landed:
             del flights.by_path[path]
@@ -190,15 +195,14 @@ class Driver:
             session=result.session,
             watch=None if unheard else result.watch,
             spent=flight.bench.spent() or None,
+            private=flight.bench.private or None,
             stopping=task.stop is not None or None,
         )
 
     async def _stage_starts(self, flying: set[str], gate: DirectGate) -> tuple[list[Start], bool]:
         state, flights, now = self._journal.state, self._flights, self._services.clock.now()
         starts, fresh = list[Start](), set[str]()
-        if not (state.root.ended or flights.leaving):
-            self._stage(overdue(state, now))
-        self._stage(self._resumptions(state))
+        self._stage_wakings(state, now)
         for _ in range(MAX_STAGED):
             command = decide(state, now, flying, winding_up=flights.leaving)
             if command is None or self._fault:
@@ -214,34 +218,32 @@ class Driver:
                     flying.add(command.path)
             else:
                 if isinstance(command, facts.TaskEnded) and command.task == facts.ROOT:
-                    self._stage(await self._manifest())
+                    if (manifest := await self._manifest()) is None:
+                        return starts, True
+                    self._stage(manifest)
                 elif isinstance(command, facts.TaskStarted):
                     fresh.add(command.task)
                 self._stage([command])
         return starts, True
 
-    def _resumptions(self, state: RunState) -> list[Fact]:
-        stopped = bool(state.root.stop) or any(task.stop for task in state.waiting.values())
-        if not state.waiting or not (self._look_again or stopped) or self._fault:
-            return []
-        self._look_again, store = False, self._services.store
-        self._services.scheduler.fire_due()
-        return [
-            facts.TaskResumed(task=task.path)
-            for task in self._waiting(state)
-            if task.held
-            and ((task.stop and not task.held.stopping) or has_moved(store, task.watch))
-        ]
+    def _stage_wakings(self, state: RunState, now: datetime) -> None:
+        lookout, leaving = self._lookout, self._flights.leaving
+        if state.timed and not leaving:
+            self._stage(lookout.timers(state, now))
+        if state.waiting and not self._fault:
+            if self._look_again:
+                self._look_again = False
+                lookout.look(state, thorough=False)
+            self._stage(lookout.resumptions(state, leaving=leaving))
 
-    def _waiting(self, state: RunState) -> list[Task]:
-        still = state.paused or self._flights.leaving
-        return [task for task in state.waiting.values() if task.stop or not still]
-
-    async def _manifest(self) -> Iterable[Fact]:
+    async def _manifest(self) -> Iterable[Fact] | None:
+        """None says to commit first, since an outcome must not wait on files or be lost to them."""
         state = self._journal.state
         tasks = (*state.retired, *state.tasks.values())
         if not (makers := [s for task in tasks for s, used in task.spent.items() if used.made]):
             return ()
+        if self._journal.stored < self._journal.head.seq:
+            return None
         from stead.delivery.manifest import record_run
 
         return await anyio.to_thread.run_sync(record_run, self._services, state.stream, makers)

@@ -36,6 +36,7 @@ class Outcome:
     note: str | None = None
     untrusted: bool = False
     private: bool = False
+    internal: bool = False
     findings: tuple[Finding, ...] | None = None
     spent: dict[str, Spend] | None = None
     finished: ToolFinished | None = None
@@ -59,7 +60,7 @@ def timed_out(task: Task) -> Failure:
 def conclude(task: Task, outcome: Outcome, now: datetime) -> facts.TaskReport:
     """A result that is in is kept, even if the task had been told to stop."""
     report = {"task": task.path, "spent": outcome.spent, "findings": outcome.findings}
-    labels = {"untrusted": outcome.untrusted or None, "private": outcome.private or None}
+    labels = {name: True for name in ("untrusted", "private", "internal") if getattr(outcome, name)}
     error, node = outcome.error or _unfit(outcome.output), task.node
     if error is None:
         result = {"status": "completed", "output": outcome.output, "note": outcome.note}

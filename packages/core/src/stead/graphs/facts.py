@@ -159,16 +159,22 @@ class TaskFact(Fact):
     task: str
 
 
-class TaskStarted(TaskFact):
+class Marked(TaskFact):
+    """An event that holds values, with what those were made from."""
+
+    untrusted: bool | None = None
+    private: bool | None = None
+    internal: bool | None = None
+    """Recorded only in a public run, since all of any other is at least that."""
+
+
+class TaskStarted(Marked):
     """An attempt begins. What it does is in its sessions, each with its own intents."""
 
     TYPE = "task.started"
 
     items: list[Any] | None = None
     input: Json | None = None
-    untrusted: bool | None = None
-    """Of those items or that input, as is the next."""
-    private: bool | None = None
     due: datetime | None = None
     """When a wait is over."""
     deadline: datetime | None = None
@@ -190,15 +196,12 @@ class TaskStopping(TaskFact):
     error: Failure
 
 
-class TaskReport(TaskFact):
+class TaskReport(Marked):
     """An attempt has got as far as it can."""
 
     spent: dict[str, Spend] | None = None
     """By session, since that session opened."""
     findings: tuple[Finding, ...] | None = None
-    untrusted: bool | None = None
-    """Of its result or its error, as is the next."""
-    private: bool | None = None
 
 
 class TaskWaiting(TaskReport):
@@ -224,7 +227,7 @@ class TaskRetrying(TaskReport):
 
 
 class TaskWoken(TaskFact):
-    """Its timer has fired."""
+    """Its timer has fired. For an approval, that came after the decision."""
 
     TYPE = "task.woken"
 

@@ -16,6 +16,7 @@ from stead.graphs.briefs import Brief, make_brief
 from stead.graphs.definition import Approval
 from stead.graphs.direct import Direct
 from stead.graphs.endings import Outcome
+from stead.graphs.scope import Scope
 from stead.graphs.spending import Spend, Tally
 from stead.graphs.state import RunState, Task
 from stead.ledger.journal import Journal
@@ -50,10 +51,11 @@ class Flights:
 
     def brief(self, task: Task) -> Brief | Outcome:
         """Prepare an attempt, or say why it fails before it has begun."""
+        scope = Scope(self._journal.state, task)
         try:
-            return make_brief(self._journal.state, task)
+            return make_brief(self._journal.state, task, scope)
         except SteadError as error:
-            return Outcome(error=endings.failure_of(error))
+            return Outcome(error=endings.failure_of(error), **scope.marks)
 
     def launch(self, brief: Brief, direct: Direct | None) -> None:
         """Begin an attempt whose start is on disk."""
@@ -65,11 +67,14 @@ class Flights:
             self._is_halted,
             partial(self._refusal, path),
             partial(self._allowance, path),
+            direct,
         )
         left, late = min(self._time_limits(task, brief), key=lambda pair: pair[0])
         if task.stop or left <= 0:
             bench.stop()
-        work = asyncio.get_running_loop().create_task(attempt(bench, direct))
+        if self.leaving:
+            bench.leave()
+        work = asyncio.get_running_loop().create_task(attempt(bench))
         self.by_path[path] = Flight(bench, work, anyio.current_time() + left, late)
 
     def overdue(self) -> Iterator[facts.TaskStopping]:

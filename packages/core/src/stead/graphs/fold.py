@@ -13,7 +13,7 @@ from collections.abc import Mapping
 from stead.gate.actions import ActionState, apply_to_action
 from stead.gate.facts import ActionFact, ToolFinished, ToolRequested
 from stead.graphs import facts, tree
-from stead.graphs.definition import Each, Graph, Node, Wait
+from stead.graphs.definition import Approval, Each, Graph, Node, Wait
 from stead.graphs.spending import Spend
 from stead.graphs.state import RunState, Task
 from stead.ledger.facts import Fact, IllegalEvent, Stamp
@@ -35,8 +35,7 @@ def apply(state: RunState, fact: Fact, stamp: Stamp) -> None:
             raise _illegal(fact)
         _move(state, task, fact, stamp)
         if isinstance(fact, facts.TaskReport):
-            task.untrusted |= bool(fact.untrusted)
-            task.private |= bool(fact.private)
+            _mark(task, fact)
             _count(task, fact.spent)
             task.findings = task.findings if fact.findings is None else fact.findings
         task.stamp = stamp
@@ -138,6 +137,8 @@ def _move(state: RunState, task: Task, fact: facts.TaskFact, stamp: Stamp) -> No
             _stop(state, task, fact.error)
         case facts.TaskWoken() if task.phase in ("sleeping", "backoff"):
             task.phase, task.due = "pending" if task.phase == "backoff" else "running", None
+        case facts.TaskWoken() if task.phase == "waiting" and isinstance(task.node.do, Approval):
+            task.due = None
         case facts.TaskRetrying() if busy and not task.fell_back:
             task.phase, task.error, task.due, task.stop = "backoff", fact.error, fact.due, None
             task.tries -= fact.error.code == VOIDED
@@ -159,8 +160,9 @@ def _start(state: RunState, task: Task, fact: facts.TaskStarted, stamp: Stamp) -
     step = task.node.do
     task.attempts, task.tries = task.attempts + 1, task.tries + 1
     task.started, task.used_before = task.started or stamp.time, task.used
-    task.stillborn, task.action = fact.error, None
+    task.stillborn, task.action, task.saw = fact.error, None, None
     if fact.error:
+        _mark(task, fact)
         task.phase = "running"
         return
     task.began = task.began or fact
@@ -202,8 +204,14 @@ def _gather(task: Task) -> None:
         task.output = {e.node.id: e.output for e in inside if e.phase == "completed"}
     else:
         return
-    task.untrusted |= any(each.untrusted for each in inside)
-    task.private |= any(each.private for each in inside)
+    for each in inside:
+        _mark(task, each)
+
+
+def _mark(task: Task, source: facts.Marked | Task) -> None:
+    task.untrusted |= bool(source.untrusted)
+    task.private |= bool(source.private)
+    task.internal |= bool(source.internal)
 
 
 def _count(task: Task, spent: Mapping[str, Spend] | None) -> None:

@@ -7,6 +7,7 @@ import attrs
 
 from stead.graphs import expressions
 from stead.graphs.definition import Graph
+from stead.graphs.facts import Marked
 from stead.graphs.state import RunState, Task
 from stead_sdk import InvalidInput
 
@@ -24,6 +25,13 @@ class Scope:
     """It is that of a graph's own output, which sees the graph's nodes."""
     untrusted: bool = False
     private: bool = False
+    internal: bool = False
+
+    @property
+    def marks(self) -> dict[str, Any]:
+        """What it has read, as the fields of an event. An error may quote that, as a value may."""
+        marks = {"untrusted": self.untrusted, "private": self.private, "internal": self.internal}
+        return {name: True for name, is_so in marks.items() if is_so}
 
     def fill(self, template: Any) -> Any:
         """Fill a template in."""
@@ -53,28 +61,36 @@ class Scope:
         if key is None and self._inside:
             return [*self._task.children.values()]
         if key is None:
-            return [need for each in self._reach() for need in each.needs][::-1]
+            needs = [(each, name) for each in self._reach() for name in each.node.needs]
+            return [_beside(each, name) for each, name in reversed(needs)]
         graphs = (each for each in self._around() if isinstance(each.node.do, Graph))
-        found = next((each.children[key] for each in graphs if key in each.children), None)
-        return [found] if found and found.ended else []
+        graph = next((each for each in graphs if key in each.children), None)
+        if graph is None:
+            return []
+        own = next((each for each in self._task.lineage() if each.parent is graph), None)
+        found = _beside(own, key) if own else graph.children[key]
+        return [found] if found.ended else []
 
     def _about(self, name: str, task: Task) -> Any:
         if name == "status":
             return task.phase
         if name == "errors":
             return self._error(task)
-        self.untrusted, self.private = (
-            self.untrusted or task.untrusted,
-            self.private or task.private,
-        )
+        self._read(task)
         return task.output if task.phase == "completed" else None
+
+    def _read(self, source: Marked | Task) -> None:
+        self.untrusted |= bool(source.untrusted)
+        self.private |= bool(source.private)
+        self.internal |= bool(source.internal)
 
     def _error(self, task: Task) -> Any:
         """An error may quote whatever its task had read."""
         if task.error is None:
             return None
         self.untrusted = True
-        self.private |= any(each.private for each in task.family())
+        for each in task.family():
+            self._read(each)
         return task.error.model_dump()
 
     def _given(self, name: str) -> dict[str, Any]:
@@ -97,8 +113,7 @@ class Scope:
 
     def _began(self, task: Task) -> Any:
         assert task.began is not None
-        self.untrusted |= bool(task.began.untrusted)
-        self.private |= bool(task.began.private)
+        self._read(task.began)
         return task.began
 
     def _around(self) -> Iterator[Task]:
@@ -121,3 +136,8 @@ class Scope:
             if task is outermost:
                 return
             yield task
+
+
+def _beside(task: Task, name: str) -> Task:
+    assert task.parent is not None
+    return (task.saw or {}).get(name) or task.parent.children[name]

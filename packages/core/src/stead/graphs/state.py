@@ -1,5 +1,6 @@
 """What a run's events add up to."""
 
+import heapq
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, Literal
@@ -80,6 +81,9 @@ class Task:
     findings: tuple[Finding, ...] = ()
     untrusted: bool = False
     private: bool = False
+    internal: bool = False
+    saw: "dict[str, Task] | None" = None
+    """The nodes beside it as they were, if the run was amended during its latest attempt."""
     spent: dict[str, Spend] = attrs.Factory(dict)
     """By session, of its own sessions."""
     used: Tally = UNUSED
@@ -106,6 +110,11 @@ class Task:
     def watch(self) -> dict[str, int]:
         """The streams whose growth ends its wait."""
         return (self.held.watch or {}) if self.held else {}
+
+    @property
+    def untold(self) -> bool:
+        """Whether it is to stop, and waits in a session that does not know."""
+        return bool(self.stop and self.held and not self.held.stopping)
 
     @property
     def name(self) -> str:
@@ -161,7 +170,11 @@ class RunState:
     ready: dict[str, Task] = attrs.Factory(dict)
     running: dict[str, Task] = attrs.Factory(dict)
     waiting: dict[str, Task] = attrs.Factory(dict)
-    timed: dict[str, Task] = attrs.Factory(dict)
+    stirred: dict[str, Task] = attrs.Factory(dict)
+    """Those of the waiting that can go on whatever their sessions do."""
+    timed: dict[str, datetime] = attrs.Factory(dict)
+    alarms: list[tuple[datetime, str]] = attrs.Factory(list)
+    """A heap of those times, in which one that no longer holds stays until it is first."""
     has_had_timers: bool = False
     summary: tuple[object, Row] | None = None
     """Its latest row, with what that was made from."""
@@ -177,8 +190,10 @@ class RunState:
     @property
     def wakes(self) -> datetime | None:
         """When its next timer is due. A paused run has none."""
-        dues = (task.due for task in self.timed.values() if task.due)
-        return None if self.paused else min(dues, default=None)
+        alarms = self.alarms
+        while alarms and self.timed.get(alarms[0][1]) != alarms[0][0]:
+            heapq.heappop(alarms)
+        return alarms[0][0] if alarms and not self.paused else None
 
     @property
     def sessions(self) -> list[str]:
@@ -187,25 +202,14 @@ class RunState:
 
     @property
     def status(self) -> RunStatus:
-        phase = self.root.phase
-        if phase in ENDINGS:
-            return (
-                "completed"
-                if phase == "completed"
-                else "failed"
-                if phase == "failed"
-                else "cancelled"
-            )
+        if (phase := self.root.phase) in ENDINGS:
+            return phase if phase == "completed" or phase == "failed" else "cancelled"
         if self.running:
             return "running"
         if self.paused and not self.root.stop:
             return "paused"
-        holds = {task.held.status for task in self.waiting.values() if task.held}
-        if self.ready or self.chores or not all(task.watch for task in self.waiting.values()):
+        if self.ready or self.chores or self.stirred:
             return "queued"
-        if any(
-            task.stop and task.held and not task.held.stopping for task in self.waiting.values()
-        ):
-            return "queued"  # Its session has yet to be told to stop.
+        holds = {task.held.status for task in self.waiting.values() if task.held}
         ranked: tuple[RunStatus, ...] = "needs_review", "needs_approval", "needs_input"
         return next((each for each in ranked if each in holds), "waiting")

@@ -1,5 +1,7 @@
 """The part of the fold that grows a run's tree of tasks, and keeps each on the right list."""
 
+import copy
+import heapq
 from graphlib import TopologicalSorter
 
 from stead.graphs.definition import Approval, Each, Graph, Node, Work
@@ -77,10 +79,15 @@ def file(state: RunState, task: Task) -> None:
             each[task.path] = task
         else:
             each.pop(task.path, None)
+    if home is state.waiting and (task.untold or not task.watch):
+        state.stirred[task.path] = task
+    else:
+        state.stirred.pop(task.path, None)
     if task.due is None:
         state.timed.pop(task.path, None)
-    else:
-        state.timed[task.path], state.has_had_timers = task, True
+    elif state.timed.get(task.path) != task.due:
+        state.timed[task.path], state.has_had_timers = task.due, True
+        heapq.heappush(state.alarms, (task.due, task.path))
 
 
 def _list_for(state: RunState, task: Task) -> dict[str, Task] | None:
@@ -125,7 +132,12 @@ def dropped(state: RunState, graph: Graph) -> list[Task]:
 
 
 def replace(state: RunState, graph: Graph) -> None:
-    """Retire the tasks that an amendment drops."""
+    """Retire the tasks that an amendment drops. Those under way go on seeing what they saw."""
+    tops = state.root.children
+    before = {name: copy.copy(task) for name, task in tops.items() if task.ended}
+    for task in tops.values():
+        if task.saw is None and not task.ended and task.phase != "pending":
+            task.saw = before
     for top in dropped(state, graph):
         del state.root.children[top.node.id]
         for task in top.family():

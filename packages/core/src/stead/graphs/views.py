@@ -76,7 +76,10 @@ class Run(RunInfo):
 
     def node(self, node_id: str) -> RunNode:
         """Find a node by its path, or raise `KeyError`."""
-        return {each.id: each for each in self.nodes}[node_id]
+        for each in self.nodes:
+            if each.id == node_id:
+                return each
+        raise KeyError(node_id)
 
 
 def show_run(services: Services, state: RunState) -> Run:
