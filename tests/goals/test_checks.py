@@ -170,7 +170,7 @@ def test_contents_and_schemas(boot, work):
 
 
 def test_a_check_that_could_never_decide_is_refused(boot):
-    for check in schema(pattern="("), Check(kind="file"), command(" "):
+    for check in schema(pattern="("), schema(name="string"), Check(kind="file"), command(" "):
         with raises("invalid_graph", "checks.0"):
             checked(boot(tools=[add]), check)
 

@@ -10,7 +10,7 @@ from stead.goals.answers import read_answer
 from stead.testing import call
 from support.goals import asked, role, said, spec, staff, task
 from support.graphs import statuses
-from support.kit import approve_all, raises
+from support.kit import approve_all, mailer, raises
 
 ONE = spec(task("a"))
 PLAIN = json.dumps(ONE)
@@ -88,6 +88,24 @@ async def test_resuming_an_amendment_that_fails_does_not_work_on_the_old_plan(bo
     with raises("draft_invalid", "not amended"):
         await office("No.", "No.", "No.").goals.resume(goal.id)
     assert [*work.iterdir()] == []
+
+
+@pytest.mark.parametrize("rejected", [False, True])
+def test_a_task_that_an_amendment_keeps_can_end_before_the_new_plan_is_approved(
+    boot, work, rejected
+):
+    sent = []
+    script = [call("send", to="sam"), write("a.txt"), "Done."]
+    runtime = boot(script, workspace=work, tools=[mailer(sent)])
+    [send] = (goal := approved(runtime, runtime.goals.start_sync(spec=ONE))).pending
+    amended = runtime.goals.amend_sync(goal.id, spec=spec(task("a"), task("b")))
+    if rejected:
+        [plan] = (each for each in amended.pending if each.tool == "gate.plan")
+        runtime.inbox.reject(plan.id, revision=plan.revision)
+        runtime.goals.resume_sync(goal.id)
+    runtime.inbox.approve(send.id, revision=send.revision)
+    run = runtime.goals.resume_sync(goal.id).run
+    assert (run.node("a").status, run.node("b").attempts, sent) == ("completed", 0, ["sam"])
 
 
 def test_a_draft_that_its_goal_outran_is_in_the_bundle(boot, work):

@@ -44,7 +44,8 @@ must not change, such as inputs and the existing tests or scripts that a check r
 
 Each task has at least one check, and a check is one of:
 {{"kind": "file", "path": "a.csv"}} it exists and parses; add "contains" for an exact text
-{{"kind": "schema", "path": "a.json", "json_schema": {{"required": ["name"]}}}} it fits
+{{"kind": "schema", "path": "a.json", "json_schema": {{"type": "object", "required": ["name"]}}}} \
+it fits; a CSV file counts as a list of objects whose values are all strings
 {{"kind": "command", "command": "pytest -q"}} it exits with 0, offline, and changes nothing
 {{"kind": "opinion", "question": "A statement to confirm", "path": "a.md"}} only if none of those \
 can tell; a model judges from that one file alone, and cannot see inputs or run anything

@@ -18,6 +18,11 @@ RETRIES = 2
 
 _START = "Start work on this plan? Approving it grants nothing: policy still judges each action."
 _ACCEPT = "Accept the delivery? Every check has passed, but some are only a model's opinion."
+_OBJECTIVE = (
+    '${{ has(status.plan) && status.plan == "completed" ? nodes.plan.details.objective '
+    ': "(being amended)" }}'
+)
+"""A task that an amendment keeps may be taken up again while the new plan is not approved."""
 _UNCHANGED = {"required": ["changed"], "properties": {"changed": {"maxItems": 0}}}
 
 
@@ -83,7 +88,7 @@ def _task(spec: GoalSpec, task: GoalTask, author: Author | None) -> Node:
     """The objective is read from the plan, so that rewording it undoes no accepted task."""
     parts = [
         quote(task.prompt),
-        "That is your one task. It serves this goal: ${{ nodes.plan.details.objective }}",
+        f"That is your one task. It serves this goal: {_OBJECTIVE}",
         _listed("Keep to these constraints:", spec.constraints),
         _listed("Change nothing in these, and add nothing to them:", spec.protected),
         _listed("Your work is accepted when:", [*map(_in_full, task.checks)]),

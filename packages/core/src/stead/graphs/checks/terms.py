@@ -83,11 +83,13 @@ def find_fault(check: Check) -> str | None:
 
 
 def schema_fault(schema: Json) -> str | None:
-    """Say why a JSON Schema is not one."""
+    """Say why a JSON Schema is not one, or could never fail."""
     import jsonschema  # Slow to import, and most runs never need it.
 
     try:
         jsonschema.Draft202012Validator.check_schema(schema)
     except jsonschema.SchemaError as error:
         return f"The schema is not valid: {error.message[:300]}."
+    if not (schema.keys() - {"format"}) & jsonschema.Draft202012Validator.VALIDATORS.keys():
+        return "Anything would fit the schema. It needs a keyword such as type or required."
     return None
