@@ -21,7 +21,8 @@ def test_a_goals_bundle_keeps_opinions_apart_from_checks(boot, site, tmp_path, v
     runtime, goal = achieve(boot, site, verdict)
     exported = runtime.runs.bundle(goal.run.id).export(tmp_path / "goal.zip")
     bundle = delivery.verify(exported.path).bundle
-    assert (bundle.verified, bundle.delivered is not None) == (verdict, verdict == "passed")
+    expected = ("opinion", True) if verdict == "passed" else ("failed", False)
+    assert (bundle.verified, bundle.delivered is not None) == expected
     assert [each.verdict for each in bundle.opinions] == [verdict]
     assert {each.verdict for each in bundle.checks} == {"passed"}
     assert bundle.purpose.deliverables == tuple(each.path for each in bundle.artifacts)
@@ -39,6 +40,7 @@ def test_a_goal_that_needs_no_opinion_is_delivered_by_its_review(boot, site):
     runtime.runs.resume_sync(run)
     bundle = runtime.runs.bundle(run)
     assert bundle.delivered == bundle.finished is not None
+    assert bundle.verified == "passed"
 
 
 def test_deleting_a_goals_run_erases_its_request_and_its_drafting(boot, site, home):

@@ -36,7 +36,7 @@ def sum_up(sealed: Sealed) -> Bundle:
         **{name: getattr(got, name) for name in _SHARED},
         made=datetime.fromisoformat(sealed.cover[-1].time),
         outcome=outcome,
-        verified=_verified(outcome, checks, opinions),
+        verified=_verified(outcome, checks, opinions, purpose.criteria if purpose else ()),
         purpose=purpose,
         missing=tuple(missing),
         artifacts=artifacts,
@@ -72,13 +72,18 @@ def _outcome(ending: Outcome, doubts: Sequence[str], missing: Sequence[str]) -> 
 
 
 def _verified(
-    outcome: Outcome, checks: Sequence[CheckResult], opinions: Sequence[CheckResult]
+    outcome: Outcome,
+    checks: Sequence[CheckResult],
+    opinions: Sequence[CheckResult],
+    criteria: Sequence[str],
 ) -> Verified:
     """Work that stopped short is not verified by the checks that it did get to."""
     if any(each.verdict != "passed" for each in (*checks, *opinions)):
         return "failed"
     if outcome != "completed" and (checks or opinions):
         return "incomplete"
+    if criteria and {*criteria} <= {each.check for each in opinions}:
+        return "opinion"  # That its files open does not show that a goal was met.
     return "passed" if checks else "opinion" if opinions else "unchecked"
 
 
