@@ -193,3 +193,7 @@ def test_doctor_reports_and_exports_when_no_runtime_can_open(stead, home, work):
     exported = (work / "report.json").read_text()
     assert json.loads(exported)["error"] == {"code": "store_corrupt"}
     assert home.parent.name not in exported
+
+
+def test_a_task_starts_without_the_other_commands():
+    assert {"run", "board"} & build(["run", "board"]).commands.keys() == {"run"}

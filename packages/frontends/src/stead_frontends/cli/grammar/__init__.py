@@ -1,7 +1,7 @@
 """Every command and flag. Each function here only names the code that does the work."""
 
 import pkgutil
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -23,6 +23,8 @@ SECTIONS = {
     "Evidence and data": ("bundle", "replay", "verify", "backup", "restore", "export"),
 }
 LAST_SECTION = "Set-up"
+_EVERYDAY = ("run", "chat", "resume")
+"""They are in `tasks`, and start no slower however many other commands there are."""
 
 
 class _Root(TyperGroup):
@@ -75,12 +77,13 @@ def _stead(
         raise typer.Exit(Exit.USAGE)
 
 
-def build(words: Collection[str] | None = None) -> Any:
+def build(words: Sequence[str] | None = None) -> Any:
     """Assemble the tree of commands, or enough of it for some words. Its type is typer's own."""
     app = new_tree()
     app.callback(cls=_Root, invoke_without_command=True)(_stead)
-    for module in pkgutil.iter_modules(__path__):
-        if register := getattr(import_module(f"{__name__}.{module.name}"), "register", None):
+    everyday = words and words[0] in _EVERYDAY
+    for name in ["tasks"] if everyday else [each.name for each in pkgutil.iter_modules(__path__)]:
+        if register := getattr(import_module(f"{__name__}.{name}"), "register", None):
             register(app)
     if words is not None:
         _hollow_out(app, words)
