@@ -18,7 +18,7 @@ def failed(library):
 
 
 def test_an_intact_bundle_of_failed_work_is_checked_with_no_home(inline, failed, tmp_path):
-    made = inline("bundle", failed.id, "--out", file := tmp_path / "b.zip", "--json")
+    made = inline("bundle", failed.id, "--output", file := tmp_path / "b.zip", "--json")
     assert (made.code, made.json["bundle"]["outcome"]) == (0, "failed")
     nowhere = "--home", tmp_path / "nowhere"
     checked = inline("verify", file, *nowhere)

@@ -54,7 +54,7 @@ def test_a_goal_goes_from_the_plan_gate_to_a_verified_bundle(
     assert (done.code, "The count may be stale" in done.err) == (0, True)
 
     archive = tmp_path / "stock.zip"
-    assert inline("bundle", goal["run"]["id"], "--out", archive).code == 0
+    assert inline("bundle", goal["run"]["id"], "--output", archive).code == 0
     verified = stead("verify", archive, "--home", tmp_path / "elsewhere", "--json")
     bundle = verified.json["bundle"]
     assert (verified.code, verified.json["intact"], bundle["outcome"]) == (0, True, "completed")

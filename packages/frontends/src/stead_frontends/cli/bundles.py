@@ -148,7 +148,7 @@ def _undoable(screen: Screen, made: Bundle) -> Iterator[Text]:
 
 
 def _further(screen: Screen, made: Bundle) -> Iterator[Text]:
-    export = screen.command("bundle", "--out", "FILE.zip", name=made.subject)
+    export = screen.command("bundle", "--output", "FILE.zip", name=made.subject)
     yield Text()
     if made.kind != "session" and made.finished and len(made.undoable) > 1:
         yield line((f"Undo it all: `{screen.command('undo', '--run', made.subject)}`", "dim"))

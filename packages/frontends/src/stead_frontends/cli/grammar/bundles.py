@@ -11,7 +11,7 @@ from stead_frontends.cli.options import Exit
 def _bundle(
     context: Context,
     name: Annotated[str, Argument(metavar="RUN|SESSION", help="A run's id or a session's name.")],
-    out: Annotated[
+    output: Annotated[
         str | None, Option(metavar="FILE", help="Export it as a new ZIP file, with a report.")
     ] = None,
     private: Annotated[
@@ -19,7 +19,7 @@ def _bundle(
     ] = False,
 ) -> Exit:
     """Show what came of some work: artifacts, checks, risks, cost and undo."""
-    return perform(context, "bundles.bundle", name, out, private)
+    return perform(context, "bundles.bundle", name, output, private)
 
 
 def register(app: Typer) -> None:
