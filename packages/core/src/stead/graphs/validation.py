@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property, reduce
 from graphlib import CycleError, TopologicalSorter
+from operator import or_
 from typing import Any, NamedTuple
 
 import attrs
@@ -41,11 +44,38 @@ class Fault(NamedTuple):
 
 
 @attrs.frozen
+class _Order:
+    """Which nodes of one graph come after which."""
+
+    nodes: Mapping[str, Node]
+
+    def comes_after(self, reader: str, wanted: str) -> bool:
+        return bool(self._ancestors[reader] & self._bits[wanted])
+
+    @cached_property
+    def _bits(self) -> dict[str, int]:
+        return {name: 1 << number for number, name in enumerate(self.nodes)}
+
+    @cached_property
+    def _ancestors(self) -> dict[str, int]:
+        """As sets of bits. In a cycle, which is a fault of its own, no order can be told."""
+        needs = {name: [e for e in n.needs if e in self.nodes] for name, n in self.nodes.items()}
+        found, sorter = dict.fromkeys(needs, -1), TopologicalSorter(needs)
+        with suppress(CycleError):
+            sorter.prepare()
+        while ready := sorter.get_ready():
+            for name in ready:
+                found[name] = reduce(or_, (found[e] | self._bits[e] for e in needs[name]), 0)
+            sorter.done(*ready)
+        return found
+
+
+@attrs.frozen
 class _Sight:
     """What the expressions at one place may name."""
 
     variables: frozenset[str] = frozenset({"input", "run", *ABOUT_NODES})
-    graphs: tuple[tuple[Mapping[str, Node], str | None], ...] = ()
+    graphs: tuple[tuple[_Order, str | None], ...] = ()
     """Each graph around it, innermost first, with the node of it that holds the place."""
 
     def adding(self, *variables: str) -> "_Sight":
@@ -56,9 +86,9 @@ class _Sight:
             return f"There is no variable {name} here, only {', '.join(sorted(self.variables))}."
         if name not in ABOUT_NODES or key is None:
             return None
-        for nodes, reader in self.graphs:
-            if key in nodes:
-                sure = reader is None or _comes_after(nodes, reader, key)
+        for order, reader in self.graphs:
+            if key in order.nodes:
+                sure = reader is None or order.comes_after(reader, key)
                 return None if sure else f"It reads {name}.{key}, and does not come after {key}."
         return f"There is no node {key}."
 
@@ -90,15 +120,16 @@ def _graph(graph: Graph, place: Place, sight: _Sight, depth: int) -> Iterator[Fa
             yield Fault((*place, "nodes", number, "id"), f"Two nodes are named {node.id}.")
         nodes.setdefault(node.id, node)
     yield from _cycle(graph, nodes, place)
+    order = _Order(nodes)
     for number, node in enumerate(graph.nodes):
-        here = (*place, "nodes", number)
+        here, first = (*place, "nodes", number), dict[str, int]()
         for index, need in enumerate(node.needs):
-            if need not in nodes or need in node.needs[:index]:
+            if need not in nodes or first.setdefault(need, index) != index:
                 why = f"It needs {need} twice." if need in nodes else f"There is no node {need}."
                 yield Fault((*here, "needs", index), why)
-        own = attrs.evolve(sight, graphs=((nodes, node.id), *sight.graphs))
+        own = attrs.evolve(sight, graphs=((order, node.id), *sight.graphs))
         yield from _node(node, here, own, depth)
-    whole = attrs.evolve(sight, graphs=((nodes, None), *sight.graphs))
+    whole = attrs.evolve(sight, graphs=((order, None), *sight.graphs))
     yield from _template(graph.output, (*place, "output"), whole)
 
 
@@ -172,14 +203,3 @@ def _expression(text: str, place: Place, sight: _Sight) -> Iterator[Fault]:
         yield Fault(place, error.message)
         return
     yield from (Fault(place, why) for name, key in read if (why := sight.why_not(name, key)))
-
-
-def _comes_after(nodes: Mapping[str, Node], reader: str, wanted: str) -> bool:
-    left, seen = [reader], set[str]()
-    while left:
-        needs = [each for each in nodes[left.pop()].needs if each in nodes and each not in seen]
-        if wanted in needs:
-            return True
-        seen.update(needs)
-        left += needs
-    return False
