@@ -4,9 +4,9 @@ import anyio
 import pytest
 
 from stead import tool
-from stead.graphs.definition import Agent, Approval, Each, Value
+from stead.graphs.definition import Agent, Approval, Each, Value, Wait
 from stead.testing import FakeClock, call
-from support.graphs import amend, node, run, start, statuses, use
+from support.graphs import amend, graph, node, run, start, statuses, use
 from support.kit import add, approve_all, mailer, raises
 
 
@@ -105,3 +105,21 @@ def test_a_pack_that_breaks_midway_loses_no_outcome(boot, home):
         runtime.runs.resume_sync(run_id := start(runtime, *nodes))
     (home / "policy.toml").unlink()
     assert set(statuses(runtime.runs.resume_sync(run_id)).values()) == {"completed"}
+
+
+def test_a_timeout_around_a_rejection_does_not_get_it_asked_again(boot):
+    runtime = boot(clock=(clock := FakeClock()))
+    inner = graph(node("nap", Wait(seconds=999)), node("ask", Approval(question="Go?")))
+    run_id = start(runtime, node("sub", inner, timeout=100, retries=1, backoff=0))
+    [item] = runtime.runs.resume_sync(run_id, wait=0).pending
+    runtime.inbox.reject(item.id, revision=item.revision)
+    runtime.runs.resume_sync(run_id, wait=0)
+    clock.advance(100)
+    result = runtime.runs.resume_sync(run_id, wait=0)
+    assert (result.status, runtime.inbox.list()) == ("failed", [])
+
+
+def test_a_completed_run_is_not_reloaded(boot):
+    runtime = boot()
+    with raises("run_ended"):
+        runtime.runs.reload(run(runtime, node("a", Value())).id)

@@ -65,11 +65,12 @@ def conclude(task: Task, outcome: Outcome, now: datetime) -> facts.TaskReport:
     if error is None:
         result = {"status": "completed", "output": outcome.output, "note": outcome.note}
         return facts.TaskEnded.model_validate(report | labels | result)
+    final = error.code in NEVER_RETRIED and not (task.stop and error.code == "cancelled")
     if task.stop and error.code != UNKNOWN:
         error = task.stop
     if not task.fell_back and not (task.stop and task.stop.code == "cancelled"):
         voided = error.code == VOIDED
-        if voided or (task.tries <= node.retries and error.code not in NEVER_RETRIED):
+        if voided or (task.tries <= node.retries and not (final or error.code in NEVER_RETRIED)):
             pause = 0 if voided else min(node.backoff * 2 ** (task.tries - 1), LONGEST_BACKOFF)
             again = {"error": error, "due": now + timedelta(seconds=pause)}
             return facts.TaskRetrying.model_validate(report | labels | again)
@@ -85,14 +86,16 @@ def first_fault(task: Task) -> Failure | None:
     failed = [(e, e.error) for e in inside if e.error and e.phase in ("failed", "cancelled")]
     if not failed:
         return None
-    worst, error = min(failed, key=lambda pair: _rank(pair[1]))
+    worst, error = min(failed, key=lambda pair: _rank(*pair))
     more = f" {len(failed) - 1:,} more did not complete." if len(failed) > 1 else ""
     said = error.message if worst.holds_others and not worst.stop else None
     message = said or f"{worst.name} did not complete. {error.message}"
     return error.model_copy(update={"message": message[:4000] + more})
 
 
-def _rank(error: Failure) -> int:
+def _rank(task: Task, error: Failure) -> int:
+    if task.phase == "cancelled":  # It was stopped from above, which must not hide a failure.
+        return len(NEVER_RETRIED) + 1
     return NEVER_RETRIED.index(error.code) if error.code in NEVER_RETRIED else len(NEVER_RETRIED)
 
 

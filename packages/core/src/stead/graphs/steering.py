@@ -51,6 +51,8 @@ def reload(backstage: Backstage, journal: Journal[RunState]) -> None:
     """Take new terms, for the run and for the sessions of the tasks that may yet use theirs."""
     services, state = backstage.services, journal.state
     _refuse_delegated(state, "reloaded")
+    if state.root.phase == "completed":
+        raise _over(state, "reloaded")
     if (lease := services.store.try_lock(journal.stream)) is None:
         raise Conflict(f"Run {state.id} is running.", code="run_busy", next_step="Pause it first.")
     try:
