@@ -83,6 +83,8 @@ nodes:
   j5: {tool: shell, arguments: {command: 'ls "$A" ${{ input.n.shellQuote() }} "$(ls)"'}}
   j6: {tool: call_tool, arguments: {name: shell, arguments: {}}}  # Name the tool itself
   j7: {shell: "echo ${{ secrets.TOKEN }}"}  # Pass it under `env`
+  j8: {shell: ls, env: {RANDOM: "${{ input.n }}"}}  # the shell's own variable
+  j9: {join: always, nodes: {sorry: {when: status.a == "failed", value: 1}}}
   r:
     needs:
       - both
@@ -144,6 +146,12 @@ def test_workflows_cannot_call_each_other_or_multiply_without_end(boot):
     assert (line, "inner calls mid calls inner" in said) == (4, True)
     wide = {"name": "top", "nodes": {f"n{n}": {"workflow": "mid"} for n in range(60)}}
     assert "more than 5,000 nodes" in faults(flows, wide)[0][1]
+
+
+def test_an_agents_tools_are_never_wider_than_the_workflows(flows):
+    nodes = {"a": {"agent": "Hi", "tools": "ad*"}}
+    checked = flows.check_sync({"name": "w", "tools": "ad?", "nodes": nodes})
+    assert flows._order(checked, {}).graph.nodes[0].do.tools == ("ad?",)
 
 
 BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12))

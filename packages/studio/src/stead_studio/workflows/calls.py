@@ -5,6 +5,7 @@ import sys
 
 from stead.code.scripts import PREFIX
 from stead.code.sources import LANGUAGES
+from stead.code.steps.document import why_unusable
 from stead.code.tools import INLINE
 from stead.gate.toolbox import CALL_TOOL
 from stead.graphs.definition import Call
@@ -65,6 +66,8 @@ def command(node: ShellNode, place: Place, sight: Sight) -> Call:
     for name, value in node.env.items():
         if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
             sight.fault((*place, "env", name), "A variable has a name such as TOTAL_2.")
+        elif why := why_unusable(name):
+            sight.fault((*place, "env", name), why)
         elif sight.template(value, (*place, "env", name)):
             lines.append(f"export {name}=${{{{ shellQuote({as_expression(value)}) }}}}\n")
     limit = {"timeout": node.timeout} if node.timeout else {}

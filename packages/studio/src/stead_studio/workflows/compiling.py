@@ -50,8 +50,14 @@ def within(wanted: Tools, allowed: Tools) -> Tools:
     if wanted is None or allowed is None:
         return allowed if wanted is None else wanted
     pairs = (wanted, allowed), (allowed, wanted)
-    kept = (a for one, other in pairs for a in one if any(fnmatchcase(a, b) for b in other))
+    kept = (a for one, other in pairs for a in one if any(_covers(b, a) for b in other))
     return tuple(dict.fromkeys(kept))
+
+
+def _covers(wide: str, narrow: str) -> bool:
+    """A `?` or a `[ ]` would match the `*` of another pattern, which stands for much more."""
+    unsure = {*wide} & {*"?["} and {*narrow} & {*"*?["}
+    return wide == narrow or (not unsure and fnmatchcase(narrow, wide))
 
 
 @attrs.frozen
@@ -208,7 +214,8 @@ def _when(
     if node.when is not None:
         when = sight.expression(node.when, (*place, "when"))
         tests.append(enclosed(when) if tests else when)
-        if node.join == "all" and branches is not None and (found := _ON_FAILURE.fullmatch(when)):
+        found = _ON_FAILURE.fullmatch(when) if node.join == "all" and branches is not None else None
+        if found and found[1] in sight.graphs[0]:
             said = f"It would never run: it needs {found[1]} to complete. Give it `join: always`."
             sight.fault((*place, "when"), said)
     return " && ".join(tests) or None

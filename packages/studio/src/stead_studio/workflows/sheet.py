@@ -68,7 +68,7 @@ class Sheet:
         elif isinstance(value, yaml.SequenceNode):
             for number, each in enumerate(value.value):
                 self._index((*place, number), each, each)
-        elif not value.style:
+        elif isinstance(value, yaml.ScalarNode) and not value.style:
             self._note_cut(value.end_mark)
 
     def _note_cut(self, end: Any) -> None:

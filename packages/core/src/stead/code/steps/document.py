@@ -159,13 +159,23 @@ def _check_source(kind: str, node: ScalarNode, holder: str, faults: Faults) -> N
         faults.add(line_in(node, fault[0]), f"It is not valid Python: {fault[1]}.")
 
 
+def why_unusable(name: str) -> str | None:
+    """Bash drops a value that is given to one of its own variables, or evaluates it."""
+    own = "RANDOM|SRANDOM|OPTIND|HISTCMD|SECONDS|LINENO|E?UID|PPID|GROUPS|PS4|BASH(PID|OPTS|_.*)"
+    if re.fullmatch(own, name):
+        return f"{name} is the shell's own variable. Choose another name."
+    return None
+
+
 def _variables(node: Node, faults: Faults) -> Json:
     assert isinstance(node, MappingNode)
     if sys.platform == "win32":
         faults.add(node, "`env` needs a POSIX shell: cmd.exe has no safe way to quote a value.")
     found = {}
     for name, value in entries(node, Faults()).items():
-        if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) and isinstance(value, ScalarNode):
+        if why := why_unusable(name):
+            faults.add(key_of(node, name), why)
+        elif re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) and isinstance(value, ScalarNode):
             found[name] = text_of(value)
         else:
             faults.add(key_of(node, name), "A variable has a name such as TOTAL_2, and one value.")
