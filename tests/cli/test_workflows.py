@@ -1,6 +1,8 @@
 import pytest
 
-from stead import Config
+from stead import Config, Runtime
+from stead.testing import ScriptedModel
+from stead_studio.workflows import Workflows
 
 NOTE = """\
 name: note  # A comment stays.
@@ -51,6 +53,23 @@ def test_a_saved_workflow_works_in_its_folder_and_outlives_removal(inline, work,
     assert ("removed" in history, left.json["id"] in history) == (True, True)
     assert inline("workflows", "restore", "note", "--json").json["revision"] == 3
     assert inline("workflows", "show", "note").out == NOTE
+
+
+def test_a_run_takes_a_budget_and_a_data_class(inline):
+    words = "workflows", "run", "note.yaml", "n=1", "--detach", "--json"
+    run = inline(*words, "--budget", "steps=3", "--data-class", "private").json
+    assert (run["budget"]["steps"], run["data_class"]) == (3, "private")
+
+
+def test_an_end_users_workflow_is_reached_only_with_its_owner(inline):
+    with Runtime(ScriptedModel(), plugins=[flows := Workflows()]):
+        flows.save_sync("name: w\nnodes: {a: {value: 1}}", owner="ann")
+    assert [len(inline("workflows", "list", "--json", *e).json) for e in ([], ["--owner=ann"])] == [
+        0,
+        1,
+    ]
+    for verb in ("show", "remove", "history", "restore"):
+        assert [inline("workflows", verb, "w", *e).code for e in ([], ["--owner=ann"])] == [1, 0]
 
 
 def test_faults_are_listed_with_the_file_and_the_line(inline, work):

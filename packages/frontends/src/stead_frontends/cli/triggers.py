@@ -81,9 +81,11 @@ def secret(screen: Screen, workflow: str, trigger: Name, rotate: bool, owner: Na
     return Exit.DONE
 
 
-def warn_after_save(screen: Screen, runtime: Runtime, workflows: Workflows, name: str) -> None:
+def warn_after_save(
+    screen: Screen, runtime: Runtime, workflows: Workflows, name: str, owner: str | None
+) -> None:
     """Say on stderr what keeps the triggers of a workflow that was just saved from working."""
-    found = workflows.triggers.list(name)
+    found = workflows.triggers.list(name, owner=owner)
     for each in _troubles(screen, found):
         screen.err.print(Text.assemble(("Warning: ", "bold yellow"), each))
     _warn_if_unserved(screen, runtime, found)

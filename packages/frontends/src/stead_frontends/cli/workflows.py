@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from stead import Config, InvalidInput, Runtime
 from stead_frontends.cli import cards, runs
+from stead_frontends.cli.budgets import read_budget
 from stead_frontends.cli.daemon import warn_if_no_daemon
 from stead_frontends.cli.faults import describe
 from stead_frontends.cli.opening import open_assistant, open_runtime, place_of, resolved
@@ -41,10 +42,10 @@ def opened(
         yield runtime, found
 
 
-def show_all(screen: Screen, removed: bool) -> Exit:
+def show_all(screen: Screen, removed: bool, owner: str | None) -> Exit:
     """List them."""
     with opened(screen, tools=False) as (_, workflows):
-        found = workflows.list(removed=removed)
+        found = workflows.list(removed=removed, owner=owner)
     rows = [
         [
             (each.name, "cyan"),
@@ -94,10 +95,12 @@ def run(
     given: str | None,
     request_id: str | None,
     setup: Setup,
+    limits: list[str] | None,
     detach: bool,
 ) -> Exit:
     """Run a saved workflow, or a file. No name has a dot or a slash."""
     is_file, folder = re.search(r"[./\\]", which) is not None, setup.workspace
+    budget = read_budget(limits)
     with opened(screen, workspace=folder or ("." if is_file else None)) as (runtime, workflows):
         try:
             found = (
@@ -107,7 +110,13 @@ def run(
             )
             fields = read_input(given, pairs, found.document.get("input"))
             started = workflows.start(
-                found, fields, request_id=request_id, model=setup.model, workspace=folder
+                found,
+                fields,
+                request_id=request_id,
+                model=setup.model,
+                workspace=folder,
+                budget=budget,
+                data_class=setup.data_class,
             )
         except InvalidWorkflow as error:
             return _report(screen, which, error)
@@ -119,10 +128,10 @@ def run(
     return Exit.DONE
 
 
-def show(screen: Screen, name: str, revision: int | None) -> Exit:
+def show(screen: Screen, name: str, revision: int | None, owner: str | None) -> Exit:
     """Print one. In a pipe that is its text alone, which can be saved again."""
     with opened(screen, tools=False) as (_, workflows):
-        found = workflows.get(name, revision=revision)
+        found = workflows.get(name, revision=revision, owner=owner)
     if screen.live or screen.options.json:
         heading = line((found.name, "bold"), _about(found))
         screen.result(found, [heading, line(""), exact(found.text.expandtabs().rstrip("\n"))])
@@ -131,37 +140,39 @@ def show(screen: Screen, name: str, revision: int | None) -> Exit:
     return Exit.DONE
 
 
-def history(screen: Screen, name: str) -> Exit:
+def history(screen: Screen, name: str, owner: str | None) -> Exit:
     """List its revisions and its latest runs."""
     with opened(screen, tools=False) as (runtime, workflows):
-        found = workflows.history(name)
-        infos = runtime.runs.list(kind="workflow", source=name, limit=1000)
+        found = workflows.history(name, owner=owner)
+        infos = runtime.runs.list(kind="workflow", source=name, owner=owner, limit=1000)
     rows = []
     for before, each in zip([None, *found], found, strict=False):
         did = "removed" if each.removed else "restored" if before and before.removed else "saved"
         when = cards.moment(each.time) if each.time else ""
         rows.append([(str(each.revision), "cyan"), (did, ""), (when, "dim")])
     lines = columns([[(head, "bold") for head in ("REVISION", "WAS", "WHEN")], *rows])
-    if own := [each for each in infos if each.owner is None][:SHOWN_RUNS]:
+    if own := [each for each in infos if each.owner == owner][:SHOWN_RUNS]:
         lines += [line(""), *runs.table(screen, own)]
     screen.result([*map(_summary, found)], lines)
     return Exit.DONE
 
 
-def remove(screen: Screen, name: str, revision: int | None) -> Exit:
+def remove(screen: Screen, name: str, revision: int | None, owner: str | None) -> Exit:
     """Remove one."""
     with opened(screen, tools=False) as (_, workflows):
-        read = workflows.get(name).revision if revision is None else revision
-        removed = workflows.remove(name, revision=read)
-    back = command(screen, "To bring it back", "workflows", "restore", name)
+        read = workflows.get(name, owner=owner).revision if revision is None else revision
+        removed = workflows.remove(name, revision=read, owner=owner)
+    whose = ("--owner", owner) if owner else ()
+    back = command(screen, "To bring it back", "workflows", "restore", name, *whose)
     screen.result(removed, [line(f"Removed {name}. Its history stays, and its runs go on."), back])
     return Exit.DONE
 
 
-def restore(screen: Screen, name: str) -> Exit:
+def restore(screen: Screen, name: str, owner: str | None) -> Exit:
     """Bring one back."""
     with opened(screen, tools=False) as (runtime, workflows):
-        restored = workflows.restore(name, revision=workflows.history(name)[-1].revision)
+        last = workflows.history(name, owner=owner)[-1]
+        restored = workflows.restore(name, revision=last.revision, owner=owner)
         screen.result(restored, [line(f"Restored {name}", _about(restored))])
         _warn_of_triggers(screen, runtime, workflows, restored)
     return Exit.DONE
@@ -178,7 +189,7 @@ def _warn_of_triggers(
 ) -> None:
     from stead_frontends.cli.triggers import warn_after_save  # It imports this module.
 
-    warn_after_save(screen, runtime, workflows, workflow.name)
+    warn_after_save(screen, runtime, workflows, workflow.name, workflow.owner)
 
 
 def _report(screen: Screen, file: str, error: InvalidWorkflow) -> Exit:

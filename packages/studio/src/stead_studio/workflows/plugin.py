@@ -12,8 +12,10 @@ from stead.home import StrPath
 from stead.limits import check_arguments, check_owner
 from stead.runtime.backstage import Backstage, Lodging, Resident
 from stead.runtime.setup import check_workspace
+from stead.sessions.budget import Budget
 from stead_sdk import Host, InvalidInput, NotFound, SteadError
 from stead_sdk.data import Json
+from stead_sdk.effects import DataClass
 from stead_studio.workflows.saved import Shelf, Workflow
 from stead_studio.workflows.tools import make_tools
 
@@ -167,6 +169,8 @@ class Workflows(Resident):
         request_id: str | None = None,
         model: str | None = None,
         workspace: StrPath | None = None,
+        budget: Budget | None = None,
+        data_class: DataClass | None = None,
         owner: str | None = None,
     ) -> "Run":
         """Store a run, for `runtime.runs.resume` or the daemon to work on.
@@ -177,10 +181,13 @@ class Workflows(Resident):
             request_id: A repeat returns the first run.
             model: In place of the workflow's default.
             workspace: In place of the workflow's.
+            budget: In place of the workflow's.
+            data_class: That of the input, and so of all that the run does.
             owner: The end user, whose workflow it must be.
         """
         order = self._order(workflow, input, owner=owner)
         order = attrs.evolve(order, request_id=request_id, model=model or order.model)
+        order = attrs.evolve(order, budget=budget or order.budget, data_class=data_class)
         if workspace is not None:
             order = attrs.evolve(order, workspace=check_workspace(workspace), terms=None)
         return self._backstage.runs.get(self._backstage.runs._start(order))
