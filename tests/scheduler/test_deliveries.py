@@ -98,6 +98,56 @@ def test_a_run_that_holds_its_job_up_for_long_is_reported_once(runtime, post):
     assert (told, lines(runtime)[1:]) == ([0, 1, 1], [("overlapped", 1)] * 3)
 
 
+@pytest.mark.parametrize("lacking", ["policy", "plugins"])
+def test_a_result_is_sent_only_by_a_process_with_the_jobs_policy_and_channel(boot, post, lacking):
+    asked, clock = [], FakeClock()
+    full = {"clock": clock, "plugins": [post], "policy": lambda action: asked.append(action.tool)}
+    (able := boot(["Fine."], **full)).jobs.add("Hi", at="in 1h", name="j", to=TO)
+    clock.advance(HOUR)
+    for _, chore in able.jobs._chores():
+        chore()
+    able.runs.resume_sync(able.runs.list()[0].id)
+
+    [fault] = work(boot(**{k: it for k, it in full.items() if k != lacking}))
+    assert (fault.code, messages(able)) == ("job_incompatible", [])
+    work(able)
+    assert (messages(able), {*asked}) == ([("result", "delivered")], {"post.box.send"})
+
+
+def test_a_job_that_the_daemon_cannot_run_says_so_once_and_stays_due(boot, post):
+    clock = FakeClock()
+    able = boot(["Fine."], clock=clock, plugins=[post], tools=[mailer([])])
+    able.jobs.add("Hi", at="in 1h", name="j", to=TO, tools=["send"])
+    for _ in range(2):
+        work(boot(clock=clock, plugins=[post]), HOUR)
+    [(_, text)] = post.sent
+    assert "for want of send" in text
+    work(able)
+    assert (lines(able), post.sent[1][1]) == ([("held", 1), ("completed", 1)], "Fine.")
+
+
+def test_a_one_off_keeps_its_grant_until_its_last_message_has_gone(runtime, post):
+    def refuse():
+        raise ToolError("Down.")
+
+    runtime.jobs.add("Hi", at="in 30s", name="j", to=TO)
+    post.before = refuse
+    runtime.jobs.run_sync("j")
+    work(runtime, 30)
+    post.before = lambda: None
+    work(runtime, 30)
+    work(runtime, 30)
+    assert (len(post.sent), runtime.grants.list()) == (2, [])
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Links need a privilege.")
+def test_the_grant_does_not_follow_a_link_that_has_taken_the_files_place(runtime):
+    runtime.jobs.add("Hi", every="1h", name="j", to="file:out.md")
+    (runtime.workspace / "out.md").symlink_to(other := runtime.workspace / "other.md")
+    work(runtime, HOUR)
+    assert (messages(runtime), other.exists()) == ([("result", "needs_approval")], False)
+
+
 def test_a_one_off_that_is_missed_says_so(runtime, post):
     runtime.jobs.add("Hi", at="in 1h", name="j", to=TO, catch_up="skip")
     work(runtime, 2 * HOUR)
@@ -179,12 +229,13 @@ def test_a_file_in_steads_own_data_is_no_destination(runtime, home):
 
 
 @pytest.mark.parametrize(
-    ("code", "status"), [(200, "delivered"), (404, "pending"), (502, "uncertain")]
+    ("code", "status"), [(200, "delivered"), (307, "pending"), (502, "uncertain")]
 )
 def test_a_result_is_posted_to_a_url(runtime, code, status):
-    with FakeProvider(Raw(b"{}", status=code)) as server:
+    with FakeProvider(Raw(b"{}", code, {"location": "/elsewhere"})) as server:
         runtime.jobs.add("Hi", every="1h", name="j", to=f"{server.url}/hook?a=1")
         assert runtime.jobs.run_sync("j").messages[0].status == status
+        assert [each.path for each in server.requests] == ["/hook?a=1"]
         assert (server.last["job"], server.last["text"]) == ("j", "All ${{ is }} well.")
 
 

@@ -33,7 +33,7 @@ JOBS, OPEN, PLANNED = "jobs", "open job entries", "planned jobs"
 
 Period = Literal["day", "week", "month"]
 Subject = Literal["result", "failure", "waiting", "stopped", "over_budget", "missed"]
-Skip = Literal["missed", "overlapped", "over_budget", "paused", "repeated"]
+Skip = Literal["missed", "overlapped", "over_budget", "paused", "repeated", "held"]
 Ending = Literal["completed", "failed", "cancelled"]
 
 
@@ -78,6 +78,8 @@ class Standing(Data):
     used: Tally = Tally()
     warned: str = ""
     """The last period whose spent budget was reported."""
+    held: datetime | None = None
+    """The last time of which it was reported that the daemon could not run it."""
 
 
 class Sent(Data):
@@ -148,6 +150,11 @@ class Book:
         assert record is not None
         self.revisions[number] = record.revision
         return Entry(**record.data)
+
+    def unended(self) -> list[int]:
+        """The numbers of its open entries."""
+        found = (split_id(line) for _, line in self.services.records._listed(OPEN))
+        return [number for name, number in found if name == self.terms.name]
 
     def moved(self, **changes: Any) -> "Book":
         """With another standing."""

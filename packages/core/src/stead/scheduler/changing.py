@@ -7,7 +7,7 @@ import attrs
 
 from stead.runtime.backstage import Backstage
 from stead.runtime.services import Services
-from stead.scheduler import books, destinations, reporting
+from stead.scheduler import destinations, reporting
 from stead.scheduler.books import Book, Standing, Terms
 from stead.scheduler.schedules import forgo
 from stead_sdk import Conflict, NotFound
@@ -60,9 +60,8 @@ def remove(backstage: Backstage, book: Book) -> Book:
     if terms.grant:
         with suppress(NotFound):
             book.services.grants.revoke(terms.grant)
-    for _, line in book.services.records._listed(books.OPEN):
-        if (found := books.split_id(line))[0] == terms.name:
-            reporting.call_off(backstage, book.entry(found[1]))
+    for number in book.unended():
+        reporting.call_off(backstage, book.entry(number))
     if due and due <= now:
         active = book.standing.status == "active"
         book = book.skipping(forgo(terms.schedule, due, now), "missed" if active else "paused")

@@ -1,5 +1,6 @@
 """Starting a job's occurrence, in the same commit that moves its timer."""
 
+from contextlib import suppress
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -10,6 +11,7 @@ from stead.graphs.orders import Order
 from stead.graphs.spending import least, left_of, overrun
 from stead.runtime.backstage import Backstage
 from stead.scheduler import reporting
+from stead.scheduler.abilities import Unable, check_ability
 from stead.scheduler.books import Book, Entry, Terms
 from stead.scheduler.schedules import settle
 from stead.store.protocol import Append
@@ -21,7 +23,7 @@ CORRECTION = timedelta(hours=3)
 
 
 def fire_due(backstage: Backstage, book: Book) -> None:
-    """Settle the times that have come. A process that could not run the job changes nothing."""
+    """Settle the times that have come. A process that could not run the job leaves them due."""
     terms, standing, now = book.terms, book.standing, backstage.services.clock.now()
     if standing.status != "active" or standing.due is None or standing.due > now:
         return
@@ -30,7 +32,7 @@ def fire_due(backstage: Backstage, book: Book) -> None:
         return  # The timer is still due, for the next look.
     if busy and (terms.catch_up == "all" or terms.schedule.after(now) is None):
         return  # It takes its turn once that run has ended.
-    _check_ability(backstage, terms)
+    _check_or_tell(backstage, book, standing.due)
     arrears = settle(terms.schedule, standing.due, now, terms.catch_up, terms.catch_up_limit)
     following = arrears.run[1] if len(arrears.run) > 1 else arrears.next
     book = book.skipping(arrears.missed, "missed").moved(due=following, planned=now)
@@ -62,7 +64,7 @@ def fire_now(backstage: Backstage, book: Book) -> int:
     if why := _spent(book):
         next_step = "Wait for the next period, or add the job again with a higher period budget."
         raise SteadError(why, code="budget_exhausted", next_step=next_step)
-    _check_ability(backstage, book.terms)
+    check_ability(backstage.services, book.terms)
     _start(backstage, book, entry := book.draft(backstage.services.clock.now(), by_hand=True))
     return entry.number
 
@@ -139,20 +141,13 @@ def _refuse(backstage: Backstage, book: Book, entry: Entry, why: str) -> None:
     reporting.tell(backstage, book.moved(warned=period), entry, "over_budget", text)
 
 
-def _check_ability(backstage: Backstage, terms: Terms) -> None:
-    services = backstage.services
-    here = {*services.plugins.tools(terms.workspace)}
-    here |= {name for host in services.plugins.hosts for name in host.commands}
-    missing = [name for name in terms.needs if name not in here]
-    missing += ["its policy"] if terms.has_policy and services.policy is None else []
+def _check_or_tell(backstage: Backstage, book: Book, due: datetime) -> None:
+    """The time stays due for a process that can run it. The destination hears of that once."""
     try:
-        services.models.recall(terms.model, "", terms.name)
-    except SteadError:
-        missing.append(f"the model {terms.model.name}")
-    if missing:
-        raise SteadError(
-            f"The job {terms.name} cannot run here, for want of {', '.join(missing)}.",
-            code="job_incompatible",
-            next_step="Run the daemon with the program or the plugins that the job was added "
-            "with (--app module:attribute), or remove the job.",
-        )
+        check_ability(backstage.services, book.terms)
+    except Unable as error:
+        if book.terms.to and book.standing.held != due:
+            entry, text = book.draft(due, skipped="held"), f"{error.message} {error.next_step}"
+            with suppress(Unable):
+                reporting.tell(backstage, book.moved(held=due), entry, "failure", text)
+        raise

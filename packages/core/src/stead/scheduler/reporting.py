@@ -22,6 +22,7 @@ from stead.models.chain import Failure
 from stead.plugins.channels import MAX_MESSAGE
 from stead.runtime.backstage import Backstage
 from stead.runtime.services import Services
+from stead.scheduler.abilities import check_ability
 from stead.scheduler.books import Book, Entry, Sent, Subject, Terms
 from stead.scheduler.destinations import arguments_for, command_for
 from stead.store.protocol import Append
@@ -31,6 +32,10 @@ MESSAGE = "message"
 ENDED = ("completed", "failed", "cancelled")
 RETRIES, BACKOFF = 3, 60
 """For a send which says that nothing was sent."""
+STORE_KEY = (
+    "A daemon does not see your shell's variables. Store the key, and any base URL, "
+    "with `stead secrets set`, and restart the daemon."
+)
 
 
 def status_of(services: Services, run: str) -> str:
@@ -52,7 +57,7 @@ def follow(backstage: Backstage, book: Book, number: int) -> None:
             _tell_of_wait(backstage, book, entry)
     elif entry.open and all(status_of(services, each.run) in ENDED for each in entry.sent):
         over = book.standing.due is None and book.standing.going is None
-        if over and book.terms.grant and _is_current(book, entry):
+        if over and book.terms.grant and _is_current(book, entry) and book.unended() == [number]:
             services.grants.revoke(book.terms.grant)  # A one-off has had its last word.
         book.noting(entry, open=False).commit()
 
@@ -64,6 +69,7 @@ def fail(backstage: Backstage, book: Book, entry: Entry, error: Failure, private
         error = error.model_copy(update={"message": f"The cause ({error.code}) is in its run."})
     text = f"The job {terms.name} failed. {error.message}"
     text += f" See `stead runs show {entry.run}`." if entry.run else f" {error.next_step}"
+    text += f"\n{STORE_KEY}" if error.code == "model_key_missing" else ""
     about: Subject = "failure"
     book, entry = book.moved(failures=failures), entry.model_copy(update={"error": error})
     if failures >= terms.max_failures and book.standing.status == "active" and book.standing.due:
@@ -87,6 +93,7 @@ def tell(
     if terms.to is None or not _is_current(book, entry):
         book.noting(entry, open=going or bool(entry.sent)).commit()
         return
+    check_ability(backstage.services, terms, only_to_send=True)
 
     def also(run: str) -> list[Append]:
         session = session_id(RUN.prefix + run.partition("_")[2], "send", 0)

@@ -18,6 +18,7 @@ _SKIPS = {
     "over_budget": "skipped: the period's budget was used up",
     "paused": "skipped: the job was paused or stopped",
     "repeated": "skipped: it had run before the clock went back",
+    "held": "held back: the daemon lacked what it needs",
 }
 _CATCH_UP = {"skip": "skip them", "once": "run the latest", "all": "run the latest {}"}
 
