@@ -5,15 +5,15 @@ import threading
 import anyio
 import pytest
 
-from stead import Config, ToolContext, tool
+from stead import Config, Runtime, ToolContext, tool
 from stead.daemon import Daemon, faults, is_running, shifts, status
-from stead.graphs.definition import Agent, Wait
+from stead.graphs.definition import Agent, Each, Wait
 from stead.runtime.backstage import Lodging, Resident
 from stead.subagents import Subagents
 from stead.testing import FakeClock, call
 from support import forks
 from support.graphs import node, start, use
-from support.jobs import heads, work
+from support.jobs import Post, heads, work
 from support.kit import add, approve_all, mailer, raises
 
 
@@ -113,6 +113,38 @@ def test_work_that_needs_a_programs_deps_is_left_to_that_program(boot):
     assert (left, heads(runtime)) == ({("session s", "needs_deps"), (run, "needs_deps")}, before)
     runtime.session("s").resume_sync(deps=sent)
     assert sent == ["sam"]
+
+
+def test_a_run_that_was_given_deps_before_any_tool_needed_them_is_left_too(boot):
+    runtime = boot(clock=FakeClock())
+    runtime.runs.resume_sync(start(runtime, node("nap", Wait(seconds=100))), deps=[])
+    assert [each.code for each in work(runtime, 100)] == ["needs_deps"]
+
+
+def test_without_the_shells_key_it_fails_only_jobs_and_leaves_the_rest_to_that_shell(home):
+    clock, post = FakeClock(), Post()
+    with Runtime("openai:m", home=home, environ={}, plugins=[post], clock=clock) as keyless:
+        keyless.session("s").queue.add("Go")
+        run = start(keyless, node("rows", Each(over=[1], node=node("row", Agent(prompt="Go")))))
+        plain = start(keyless, node("nap", Wait(seconds=0)))
+        keyless.jobs.add("Hi", every="1h", to="post.box:sam")
+
+        left = {each.subject: each.code for each in work(keyless, 3600)}
+        assert left == dict.fromkeys(["session s", run], "model_key_missing")
+        assert [keyless.runs.get(e).status for e in (run, plain)] == ["queued", "completed"]
+        assert "stead secrets set" in post.sent[0][1]
+
+
+@pytest.mark.anyio
+async def test_its_status_names_what_the_asker_has_and_it_lacks(boot, home):
+    running = asyncio.create_task((daemon := Daemon(runtime := boot())).run())
+    await until(lambda: status(runtime).pid)
+    shell = {"OLLAMA_HOST": "127.0.0.1", "XAI_API_KEY": "for-no-model-in-use"}
+    with Runtime("ollama:m", home=home, environ=shell, tools=[add], policy=print) as asker:
+        assert status(asker).lacks == ("OLLAMA_HOST", "the tool add", "policy=")
+    assert status(runtime).lacks == ()
+    daemon.stop()
+    await running
 
 
 @pytest.mark.anyio

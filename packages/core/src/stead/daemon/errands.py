@@ -1,19 +1,23 @@
 """The runs and sessions that can go on and have nobody behind them, and how each is advanced."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 import attrs
 
 from stead.graphs import rules as runs
-from stead.graphs.briefs import session_id
+from stead.graphs.definition import Agent, Each, Graph, Node
 from stead.graphs.state import RunState
 from stead.ledger.journal import Journal
 from stead.ledger.projections import read_row
+from stead.models.base import Model
 from stead.models.chain import Failure
 from stead.runtime.backstage import Backstage
 from stead.runtime.services import Services
 from stead.scheduler import firing, reporting
+from stead.scheduler.reporting import STORE_KEY
 from stead.sessions import rules as sessions
 from stead.sessions.caller import Caller
 from stead.sessions.driver import Driver
@@ -21,7 +25,7 @@ from stead.sessions.state import SessionState
 from stead.sessions.supervision import supervise
 from stead.store.protocol import Query, Store
 from stead.subagents import resumable
-from stead_sdk import SteadError
+from stead_sdk import InvalidInput, SteadError
 
 if TYPE_CHECKING:
     from stead.runtime.runtime import Runtime
@@ -92,8 +96,8 @@ async def advance(backstage: Backstage, errand: Errand) -> None:
     services = backstage.services
     if errand.is_run:
         run = backstage.runs._journal(errand.subject)
-        if not run.state.root.stop and _was_given_deps(services, run.state):
-            raise _needs_deps()
+        if not run.state.root.stop:
+            _check_run(services, run.state, scheduled=errand.scheduled)
         await backstage.runs._advance(run, patient=False)
         return
     resources = await services.loops.current()
@@ -104,25 +108,39 @@ async def advance(backstage: Backstage, errand: Errand) -> None:
         asked = journal.state.actions.get(turn.accepted.continues or "")
         if (journal.state.turns[asked.turn] if asked else turn).accepted.has_deps:
             raise _needs_deps()
+        if not turn.accepted.direct:
+            _check_key(services, services.model_of(journal.state))
         caller = Caller(services.store, errand.stream, None, None, None, _Keeper(journal))
         driver = Driver(services, resources, journal, caller)
         await supervise(driver.advance(None), caller, resources.running)
 
 
-def _was_given_deps(services: Services, state: RunState) -> bool:
-    """The task that started last shows how the run has been driven."""
-    begun = [
-        (task.started, stream)
-        for task in state.tasks.values()
-        if task.started and not task.holds_others
-        for stream in [session_id(state.stream, task.path, task.edition)]
-    ]
-    for _, stream in sorted(begun, reverse=True):
-        if services.store.head(stream).seq:
-            with services.journal(stream) as journal:
-                if turns := journal.state.turns.values():
-                    return any(turn.accepted.has_deps for turn in turns)
-    return False
+def _check_run(services: Services, state: RunState, *, scheduled: bool) -> None:
+    """Nobody comes back to a job's run, so it goes on to fail, and its destination is told."""
+    if state.has_deps:
+        raise _needs_deps()
+    for name in () if scheduled else {*_models_of(state.root.node)}:
+        usual = partial(services.models.recall, state.opened.model, state.stream, state.id)
+        with suppress(InvalidInput):  # A name that is no model's fails its node anywhere.
+            _check_key(services, services.models.adopt(name) if name else usual())
+
+
+def _models_of(node: Node) -> Iterator[str | None]:
+    """Those that its agents would ask. None is the run's own."""
+    step = node.do
+    if isinstance(step, Agent):
+        yield step.model
+    inside = (
+        step.nodes if isinstance(step, Graph) else [step.node] if isinstance(step, Each) else []
+    )
+    for each in filter(None, [*inside, node.fallback]):
+        yield from _models_of(each)
+
+
+def _check_key(services: Services, model: Model) -> None:
+    """A service lacks its user's shell. It must not fail what that shell could have finished."""
+    if (error := model._unready()) and all(e._unready() for e in services.models.fallback):
+        raise SteadError(error.message, code=error.code, next_step=STORE_KEY)
 
 
 def _needs_deps() -> SteadError:

@@ -6,6 +6,7 @@ written only when it changes.
 
 import hashlib
 import logging
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -15,6 +16,8 @@ from pydantic import Field
 
 from stead.daemon.presence import is_running
 from stead.home import CATALOGUE, ENV_FILE
+from stead.models.hosted.providers import PROVIDERS
+from stead.models.registry import members
 from stead.profiles.files import write_text
 from stead.records.history import PROJECTION
 from stead.runtime.services import Services
@@ -51,6 +54,8 @@ class DaemonStatus(Data):
     started: datetime | None = None
     needs_restart: bool = False
     """Settings, secrets or installed plugins have changed since it started."""
+    lacks: tuple[str, ...] = ()
+    """What the asking runtime has and it has not, such as a model's key, a tool or `policy=`."""
     working: tuple[str, ...] = ()
     faults: tuple[Fault, ...] = ()
 
@@ -61,6 +66,7 @@ class Notes(Data):
     pid: int | None = None
     started: datetime | None = None
     setup: str = ""
+    has: tuple[str, ...] | None = None
     working: tuple[str, ...] = ()
     faults: tuple[Fault, ...] = ()
     strikes: dict[str, int] = Field(default_factory=dict)
@@ -73,7 +79,31 @@ def status(runtime: "Runtime") -> DaemonStatus:
         return DaemonStatus(running=False)
     notes = read_notes(runtime._services)
     changed = notes.setup not in ("", setup_of(runtime._services))
-    return DaemonStatus.model_validate(dict(notes) | {"running": True, "needs_restart": changed})
+    lacks = [] if notes.has is None else [e for e in _wanted(runtime) if e not in notes.has]
+    derived = {"running": True, "needs_restart": changed, "lacks": lacks}
+    return DaemonStatus.model_validate(dict(notes) | derived)
+
+
+def means_of(services: Services, providers: Iterable[str] = PROVIDERS) -> tuple[str, ...]:
+    """Name what a process has from its environment and its program, and not from the profile."""
+    known = [PROVIDERS[each] for each in providers if each in PROVIDERS]
+    names = [name for each in known for name in (*each.key_variables, each.url_variable)]
+    found = [name for name in dict.fromkeys(names) if _is_set(services.environ, name)]
+    found += [f"the tool {name}" for name in services.plugins.hosts[0].tools]
+    return (*found, *["policy="] * (services.policy is not None))
+
+
+def _wanted(runtime: "Runtime") -> tuple[str, ...]:
+    """Keys that no model in use would take are no loss."""
+    models = [runtime._backstage.model.name, *(job.model for job in runtime.jobs.list())]
+    providers = {name.partition(":")[0] for model in models for name in members(model)}
+    return means_of(runtime._services, sorted(providers))
+
+
+def _is_set(environ: Mapping[str, str], name: str) -> bool:
+    with suppress(SteadError):
+        return bool(environ.get(name, "").strip())
+    return False
 
 
 def read_notes(services: Services) -> Notes:

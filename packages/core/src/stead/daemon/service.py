@@ -99,14 +99,17 @@ class Service:
 
     def missing_variables(self) -> list[str]:
         """Name the models' variables that only this environment has, and the service will lack."""
+        from stead.models.hosted.providers import PROVIDERS
         from stead.models.registry import KEY_VARIABLES
         from stead.profiles import Secrets
         from stead.runtime.config import load_settings, process_variables
 
         stored = {each.name for each in Secrets(self._folder.parent, self._folder.name).list()}
-        seen = process_variables(self._folder, load_settings(self._folder / "config.toml"))
-        used = (e for e in seen if seen[e] and (e in KEY_VARIABLES or e.endswith("_BASE_URL")))
-        return sorted({*used} - stored)
+        settings = load_settings(self._folder / "config.toml")
+        seen = process_variables(self._folder, settings)
+        names = {*KEY_VARIABLES, *(each.url_variable for each in PROVIDERS.values())}
+        names |= {"STEAD_MODEL"} if seen.get("STEAD_MODEL") != settings.model else set()
+        return sorted(name for name in names - stored if seen.get(name))
 
     @property
     def _log(self) -> Path:

@@ -14,7 +14,7 @@ from anyio import to_thread
 from stead.daemon import errands
 from stead.daemon.errands import Errand
 from stead.daemon.faults import Faults
-from stead.daemon.notes import Notes, read_notes, setup_of, write_notes
+from stead.daemon.notes import Notes, means_of, read_notes, setup_of, write_notes
 from stead_sdk import SteadError
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Shift:
         self._strikes, self._started = dict(self._notes.strikes), self._services.clock.now()
         self._working: dict[Errand, asyncio.Task[None]] = {}
         self._seen: dict[tuple[str, int], float] = {}
-        self._outdated = False
+        self._outdated, self._has = False, means_of(self._services)
 
     async def work(self, is_stopping: Callable[[], bool]) -> None:
         """Go round about once a second, and at once when a piece of work ends."""
@@ -168,6 +168,7 @@ class Shift:
             pid=os.getpid(),
             started=self._started,
             setup=self._setup,
+            has=self._has,
             working=tuple(each.subject for each in self._working),
             faults=self.faults.shown(),
             strikes=dict(self._strikes),

@@ -54,7 +54,7 @@ class Driver:
         on_node: OnNode | None,
     ) -> None:
         self._backstage, self._services, self._journal = backstage, backstage.services, journal
-        self._wait, self._on_node = wait, on_node
+        self._wait, self._on_node, self._has_deps = wait, on_node, deps is not None
         self._flights = Flights(backstage, journal, deps)
         self._lookout, self._look_again = Lookout(self._services), True
         self._fault: BaseException | None = None
@@ -223,6 +223,8 @@ class Driver:
                     self._stage(manifest)
                 elif isinstance(command, facts.TaskStarted):
                     fresh.add(command.task)
+                    if self._has_deps:
+                        command = command.model_copy(update={"has_deps": True})
                 self._stage([command])
         return starts, True
 

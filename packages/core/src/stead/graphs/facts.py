@@ -180,6 +180,8 @@ class TaskStarted(Marked):
     deadline: datetime | None = None
     error: Failure | None = None
     """Why its items, its input or its time could not be worked out."""
+    has_deps: bool | None = None
+    """Whoever drove the run had deps for its tools."""
 
 
 class TaskResumed(TaskFact):

@@ -157,7 +157,7 @@ def _is_idle(task: Task) -> bool:
 
 
 def _start(state: RunState, task: Task, fact: facts.TaskStarted, stamp: Stamp) -> None:
-    step = task.node.do
+    step, state.has_deps = task.node.do, bool(fact.has_deps)
     task.attempts, task.tries = task.attempts + 1, task.tries + 1
     task.started, task.used_before = task.started or stamp.time, task.used
     task.stillborn, task.action, task.saw = fact.error, None, None

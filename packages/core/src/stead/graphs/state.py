@@ -176,6 +176,8 @@ class RunState:
     alarms: list[tuple[datetime, str]] = attrs.Factory(list)
     """A heap of those times, in which one that no longer holds stays until it is first."""
     has_had_timers: bool = False
+    has_deps: bool = False
+    """As of the latest start."""
     summary: tuple[object, Row] | None = None
     """Its latest row, with what that was made from."""
 

@@ -89,5 +89,9 @@ class Model(ABC):
         """The price of one call in US dollars, if known."""
         return None
 
+    def _unready(self) -> ModelError | None:
+        """The error that any call would end in for want of a key. It does no I/O."""
+        return None
+
     def close(self) -> None:  # noqa: B027 (most models hold nothing)
         """Free what the model holds. It may be used again afterwards."""

@@ -59,6 +59,9 @@ class Mixture(Composite):
         costs = [each.cost(usage) for each in self._members]
         return None if None in costs else sum(filter(None, costs), 0.0)
 
+    def _unready(self) -> ModelError | None:
+        return self._merger._unready()
+
     def close(self) -> None:
         """Free what the members hold."""
         for each in dict.fromkeys(self._members):

@@ -22,8 +22,11 @@ class _Unavailable(Model):
         self.name, self.abilities, self._cause = name, provider.abilities, cause
 
     async def respond(self, request: Request) -> Reply:
+        raise self._unready()
+
+    def _unready(self) -> ModelError:
         cause = self._cause
-        raise ModelError(cause.message, code=cause.code, next_step=cause.next_step)
+        return ModelError(cause.message, code=cause.code, next_step=cause.next_step)
 
 
 def resolve(

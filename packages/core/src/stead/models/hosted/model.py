@@ -109,10 +109,13 @@ class Hosted(Model):
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name} at {self._endpoint.server.origin}>"
 
+    def _unready(self) -> ModelError | None:
+        return self._endpoint.server.key_missing() if self._official and not self.secrets else None
+
     async def respond(self, request: Request) -> Reply:
         """Make one attempt, and another only if the server refuses an old signature."""
-        if self._official and not self.secrets:
-            raise self._endpoint.server.key_missing()
+        if error := self._unready():
+            raise error
         conversation = self._conversation(request)
         reply = await self._exchange(conversation.body, request)
         if (gauge := conversation.gauge) and gauge.dropped(request, reply.usage):
