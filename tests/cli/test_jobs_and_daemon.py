@@ -4,8 +4,9 @@ from datetime import UTC, datetime
 
 import pytest
 
+from stead.daemon.presence import take_seat
 from support import forks
-from support.fake_providers import Raw, Say
+from support.fake_providers import Raw, Say, refusal
 from support.kit import wait_until
 
 
@@ -22,6 +23,9 @@ def test_a_job_is_added_echoed_run_paused_and_removed(inline, fake, work):
     ran = inline("cron", "run", "j")
     assert (ran.code, "Result: delivered" in ran.out) == (0, True)
     assert "All quiet." in (work / "out.md").read_text()
+    fake.will(refusal(400, "No."))
+    assert inline("cron", "run", "j").code == 1
+    assert inline("doctor", "--json").json["daemon"]["failing_jobs"] == 1
     assert inline("cron", "pause", "j").err == ""
     assert inline("cron").out.splitlines()[1].split()[:2] == ["j", "paused"]
     resumed = inline("cron", "resume", "j", "--json")
@@ -47,7 +51,7 @@ def test_printing_the_service_warns_of_keys_that_it_would_lack(inline, monkeypat
     monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
     ended = inline("daemon", "install", "--print")
     assert "stead_frontends" in ended.out
-    assert "will not have OPENAI_API_KEY, OPENAI_BASE_URL" in ended.err
+    assert "will not have OPENAI_API_KEY, OPENAI_BASE_URL, STEAD_MODEL" in ended.err
     assert inline("daemon", "uninstall", "--json").json["removed"] is False
 
 
@@ -87,3 +91,20 @@ def test_a_real_daemon_fires_a_job_parks_it_on_sigterm_and_finishes_it_after_a_r
             second.send_signal(signal.SIGINT)
     assert (second.returncode, len(library.jobs.history("j"))) == (0, 1)
     assert (work / "out.md").read_text().count("Done at last.") == 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It sends a signal.")
+def test_ctrl_c_keeps_a_daemon_from_carrying_the_run_on(inline, library, fake, work):
+    (work / "rows.jsonl").write_text('{"name": "Ann"}\n')
+    fake.will(Raw(b"", then="hang"))
+    batch, seat = (
+        ("batch", "rows.jsonl", "--prompt=Hi {{name}}"),
+        take_seat(library._services.store),
+    )
+    with forks.popen([sys.executable, "-m", "stead_frontends", *batch], cwd=work) as left:
+        wait_until(lambda: fake.requests)
+        left.send_signal(signal.SIGINT)
+    seat.release()
+    assert inline("daemon", "--once").code == 0
+    assert (library.runs.list()[0].status, len(fake.requests)) == ("paused", 1)
+    assert inline(*batch).code == 0

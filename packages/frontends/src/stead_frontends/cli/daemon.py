@@ -11,11 +11,12 @@ from rich.text import Text
 
 from stead import Runtime
 from stead.daemon import Daemon, DaemonStatus, Service, status
+from stead.scheduler.jobs import Job
 from stead_frontends.cli import cards
 from stead_frontends.cli.opening import open_assistant, open_runtime, place_of
 from stead_frontends.cli.options import Exit
 from stead_frontends.cli.screen import Screen
-from stead_frontends.cli.text import count, line
+from stead_frontends.cli.text import brief, count, line
 
 OUTDATED = "Settings, secrets or plugins have changed since the daemon started."
 
@@ -36,6 +37,11 @@ def warn_if_no_daemon(screen: Screen, runtime: Runtime) -> None:
         _warn(screen, f"No daemon is running, so this will not run by itself. {_how(screen)}")
     elif found.needs_restart:
         _warn(screen, f"{OUTDATED} {_restart(screen)}")
+    elif found.lacks:
+        _warn(screen, _lacking(screen, found))
+    elif found.faults:
+        look = screen.command("daemon", "status")
+        _warn(screen, f"The daemon is leaving some work alone. `{look}` says why.")
 
 
 def run(screen: Screen, once: bool, concurrency: int) -> Exit:
@@ -66,9 +72,11 @@ def install(screen: Screen, show: bool) -> Exit:
     lines = [line(each) for each in text.splitlines()] if show else [*_installed(screen, service)]
     screen.result(about | {"installed": not show, "text": text, "missing": missing}, lines)
     if missing:
-        store = screen.command("secrets", "set", missing[0])
+        secret = [("secrets", "set", each) for each in missing if each != "STEAD_MODEL"][:1]
+        model = [("config", "set", "model", "PROVIDER:NAME")] * ("STEAD_MODEL" in missing)
+        store = " and ".join(f"`{screen.command(*words)}`" for words in (*secret, *model))
         text = f"The service will not have {', '.join(missing)}, which only this shell has."
-        _warn(screen, f"{text} Store each, as with `{store}`, and install again.")
+        _warn(screen, f"{text} Store each, as with {store}, and install again.")
     return Exit.DONE
 
 
@@ -84,18 +92,31 @@ def uninstall(screen: Screen) -> Exit:
 def checkup(screen: Screen, runtime: Runtime) -> tuple[dict[str, object], tuple[str, str, str]]:
     """What the doctor says: a report with no names in it, and a row."""
     found = status(runtime)
-    active = sum(job.status == "active" for job in runtime.jobs.list())
+    jobs = runtime.jobs.list()
+    active = sum(job.status == "active" for job in jobs)
+    failing = sum(_is_failing(runtime, job) for job in jobs)
     report = {"running": found.running, "needs_restart": found.needs_restart}
-    numbers = {"faults": len(found.faults), "active_jobs": active}
+    numbers = {"faults": len(found.faults), "active_jobs": active, "failing_jobs": failing}
     if not found.running and active:
         row = f"not running, with {count(active, 'job')} to run. {_how(screen)}", "yellow"
+    elif failing:
+        state = "running" if found.running else "not running"
+        row = f"{state}, with {count(failing, 'job')} failing: {screen.command('cron')}", "yellow"
     elif not found.running:
         row = "not running", ""
-    elif found.faults or found.needs_restart:
+    elif found.faults or found.needs_restart or found.lacks:
         row = f"running, and needs attention: {screen.command('daemon', 'status')}", "yellow"
     else:
         row = f"running, process {found.pid}", "green"
     return {**report, **numbers}, ("Daemon", *row)
+
+
+def _is_failing(runtime: Runtime, job: Job) -> bool:
+    """Its destination cannot tell of this if it has none, or if that is what fails."""
+    if job.status not in ("active", "stopped"):
+        return False
+    sent = (m.status for entry in runtime.jobs.history(job.name, limit=5) for m in entry.messages)
+    return bool(job.failures) or next((e for e in sent if e != "pending"), None) == "failed"
 
 
 def _service(screen: Screen) -> Service:
@@ -122,9 +143,22 @@ def _describe(screen: Screen, found: DaemonStatus) -> Iterator[Text]:
     yield line(f"Working on {', '.join(found.working)}" if found.working else "Idle")
     if found.needs_restart:
         yield line((f"{OUTDATED} {_restart(screen)}", "yellow"))
+    elif found.lacks:
+        yield line((_lacking(screen, found), "yellow"))
     for fault in found.faults:
         yield line((f"Left alone: {fault.subject}", "bold yellow"), (f" [{fault.code}]", "dim"))
         yield line(f"  {fault.message} {fault.next_step}")
+
+
+def _lacking(screen: Screen, found: DaemonStatus) -> str:
+    steps = {
+        f"Store each variable, as with `{screen.command('secrets', 'set', 'NAME')}`."
+        if each.isupper()
+        else "Run it with the same --app."
+        for each in found.lacks
+    }
+    said = f"The daemon lacks {brief(', '.join(found.lacks), 200)}, which this command has."
+    return " ".join([said, *sorted(steps), _restart(screen)])
 
 
 def _how(screen: Screen) -> str:

@@ -10,6 +10,7 @@ import attrs
 from rich.text import Text
 
 from stead import InboxItem, Runtime, SteadError
+from stead.daemon import is_running
 from stead.graphs import Run
 from stead_frontends.cli import items, outcomes, prompts, runs_looks
 from stead_frontends.cli.daemon import warn_if_no_daemon
@@ -75,7 +76,6 @@ class _Attendant:
     _put_off: set[tuple[str, int]] = attrs.Factory(set)
 
     def attend(self, run: Run) -> Run:
-        screen = self._screen
         try:
             while run.status not in ENDED:
                 run = self._advance(run)
@@ -83,9 +83,21 @@ class _Attendant:
                     break
         except KeyboardInterrupt:
             if (run := self._runtime.runs.get(run.id)).status not in ENDED:
-                screen.tell(
-                    line(("Left. The run is not cancelled, and keeps its place.", "yellow"))
-                )
+                run = self._leave(run)
+        return run
+
+    def _leave(self, run: Run) -> Run:
+        """Ctrl-C must stop the work, which a daemon would take up a second later."""
+        screen, runtime = self._screen, self._runtime
+        screen.tell(line(("Left. The run is not cancelled, and keeps its place.", "yellow")))
+        if not is_running(runtime):
+            return run
+        if run.status == "queued":
+            screen.note("It is paused, so that the daemon does not carry it on.")
+            return runtime.runs.pause(run.id)
+        if run.status in ("running", "waiting"):
+            lead = "It goes on without you. To stop it"
+            screen.tell(runs_looks.command(screen, lead, "runs", "pause", run.id))
         return run
 
     def _advance(self, run: Run) -> Run:
