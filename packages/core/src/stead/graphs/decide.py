@@ -76,18 +76,25 @@ def _next_fact(state: RunState, task: Task, now: datetime) -> facts.TaskFact:
         ending: facts.Ending = "skipped" if need.phase == "skipped" else "blocked"
         why = "was skipped" if ending == "skipped" else "did not complete"
         return facts.TaskEnded(task=task.path, status=ending, note=f"{need.name} {why}.")
-    tested, scope = Scope(state, task), Scope(state, task)
-    try:
-        if (when := task.node.when) and not tested.holds(when):
-            note = f"Its condition is false: {when}"
-            return facts.TaskEnded(task=task.path, status="skipped", note=note)
-    except SteadError as error:
-        failure = endings.failure_of(error)
-        return facts.TaskEnded(task=task.path, status="failed", error=failure, **tested.marks)
+    if (when := task.node.when) and (ended := _unless(when, task, Scope(state, task))):
+        return ended
+    if not (task.node.timeout or task.node.do.kind in ("wait", "map", "graph")):
+        return facts.TaskStarted(task=task.path)
+    scope = Scope(state, task)
     try:
         return _start(state, task, scope, now)
     except SteadError as error:
         return facts.TaskStarted(task=task.path, error=endings.failure_of(error), **scope.marks)
+
+
+def _unless(when: str, task: Task, scope: Scope) -> facts.TaskEnded | None:
+    try:
+        if scope.holds(when):
+            return None
+    except SteadError as error:
+        failure = endings.failure_of(error)
+        return facts.TaskEnded(task=task.path, status="failed", error=failure, **scope.marks)
+    return facts.TaskEnded(task=task.path, status="skipped", note=f"Its condition is false: {when}")
 
 
 def _start(state: RunState, task: Task, scope: Scope, now: datetime) -> facts.TaskStarted:

@@ -49,13 +49,17 @@ def apply(state: RunState, fact: Fact, stamp: Stamp) -> None:
 
 def trace(state: RunState, fact: Fact) -> tuple[str | None, int | None]:
     """A task's event follows from its last one, or else from the end of what it waited for."""
-    if isinstance(fact, ActionFact) and (action := state.actions.get(fact.action)):
+    if isinstance(fact, facts.TaskFact):
+        task = state.tasks.get(fact.task)
+    elif isinstance(fact, ActionFact) and (action := state.actions.get(fact.action)):
         return state.id, action.seq
-    path = fact.parent if isinstance(fact, ToolRequested) else getattr(fact, "task", None)
-    task = None if path is None else state.tasks.get(path)
+    else:
+        task = state.tasks.get(fact.parent) if isinstance(fact, ToolRequested) else None
     if task is None:
         return state.id, None
-    before = [task] if task.stamp else [*task.needs, *filter(None, [task.parent])]
+    if task.stamp:
+        return state.id, task.stamp.seq
+    before = [*task.needs, *filter(None, [task.parent])]
     return state.id, max((each.stamp.seq for each in before if each.stamp), default=None)
 
 

@@ -63,13 +63,15 @@ class Scope:
         if key is None:
             needs = [(each, name) for each in self._reach() for name in each.node.needs]
             return [_beside(each, name) for each, name in reversed(needs)]
-        graphs = (each for each in self._around() if isinstance(each.node.do, Graph))
-        graph = next((each for each in graphs if key in each.children), None)
-        if graph is None:
-            return []
-        own = next((each for each in self._task.lineage() if each.parent is graph), None)
-        found = _beside(own, key) if own else graph.children[key]
-        return [found] if found.ended else []
+        inner = None if self._inside else self._task
+        for graph in self._around():
+            if key in graph.children and isinstance(graph.node.do, Graph):
+                while inner is not None and inner.parent is not graph:
+                    inner = inner.parent
+                found = _beside(inner, key) if inner else graph.children[key]
+                return [found] if found.ended else []
+            inner = graph
+        return []
 
     def _about(self, name: str, task: Task) -> Any:
         if name == "status":

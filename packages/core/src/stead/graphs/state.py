@@ -9,7 +9,7 @@ import attrs
 
 from stead.gate.actions import ActionState
 from stead.graphs.checks.terms import Finding
-from stead.graphs.definition import Each, Graph, Node
+from stead.graphs.definition import Node
 from stead.graphs.facts import (
     ROOT,
     ArtifactRecorded,
@@ -48,6 +48,8 @@ class Task:
     index: int | None = None
     """Its place in its map's list."""
     phase: Phase = "pending"
+    home: "dict[str, Task] | None" = None
+    """The list of its run that it is on."""
     unmet: int = 0
     """How many of its needs have not ended. An item that must wait its turn has one."""
     dependents: "list[Task]" = attrs.Factory(list)
@@ -124,7 +126,7 @@ class Task:
     @property
     def holds_others(self) -> bool:
         """Whether its work is now that of other tasks."""
-        return self.fell_back or isinstance(self.node.do, Each | Graph)
+        return self.fell_back or self.node.do.kind in ("map", "graph")
 
     @property
     def needs(self) -> "list[Task]":

@@ -3,11 +3,13 @@
 import copy
 import heapq
 from graphlib import TopologicalSorter
+from typing import get_args
 
 from stead.graphs.definition import Approval, Each, Graph, Node, Work
 from stead.graphs.state import RunState, Task
 
 FALLBACK = "+fallback"
+WORK = frozenset(each.model_fields["kind"].default for each in get_args(Work))
 
 
 def add(state: RunState, path: str, node: Node, parent: Task | None) -> Task:
@@ -74,11 +76,12 @@ def release(state: RunState, task: Task) -> None:
 def file(state: RunState, task: Task) -> None:
     """Put a task on the lists that its state calls for, and on no other."""
     home = _list_for(state, task)
-    for each in (state.chores, state.ready, state.running, state.waiting):
-        if each is home:
-            each[task.path] = task
-        else:
-            each.pop(task.path, None)
+    if home is not task.home:
+        if task.home is not None:
+            del task.home[task.path]
+        if home is not None:
+            home[task.path] = task
+        task.home = home
     if home is state.waiting and (task.untold or not task.watch):
         state.stirred[task.path] = task
     else:
@@ -91,9 +94,9 @@ def file(state: RunState, task: Task) -> None:
 
 
 def _list_for(state: RunState, task: Task) -> dict[str, Task] | None:
-    works = isinstance(task.node.do, Work) and not task.fell_back
     if task.ended:
         return None
+    works = task.node.do.kind in WORK and not task.fell_back
     if task.phase == "waiting":
         return state.waiting
     if task.phase == "running":
@@ -142,7 +145,7 @@ def replace(state: RunState, graph: Graph) -> None:
         del state.root.children[top.node.id]
         for task in top.family():
             del state.tasks[task.path]
-            state.chores.pop(task.path, None)
-            state.ready.pop(task.path, None)
+            if task.home is not None:
+                del task.home[task.path]
             if task.attempts:
                 state.retired.append(task)
