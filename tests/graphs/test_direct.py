@@ -2,11 +2,12 @@
 
 import pytest
 
-from stead import Budget, Plugin, tool
+from stead import Budget, Plugin, SteadError, tool
+from stead.delivery import manifest
 from stead.testing import FakeClock
 from stead_sdk import Ask, Question
-from support.graphs import node, run, use
-from support.kit import add, approve_all
+from support.graphs import node, run, start, use
+from support.kit import add, approve_all, raises
 
 pytestmark = pytest.mark.parametrize("boot", ["direct"], indirect=True)
 
@@ -92,3 +93,17 @@ def test_a_plugin_that_observes_calls_hears_of_it(boot):
 
     run(boot(tools=[add], plugins=[Watcher()]), node("a", use("add", a=1, b=1)))
     assert [each["tool"] for each in heard] == ["add"]
+
+
+def test_its_outcome_is_kept_even_if_the_manifest_cannot_be_made(boot, tmp_path, monkeypatch):
+    def broken(*_):
+        raise SteadError("The disk is full.", code="full", next_step="")
+
+    (tmp_path / "work").mkdir()
+    runtime = boot(tools=[add], workspace=tmp_path / "work")
+    write = node("a", use("write_file", path="a.txt", content="a"))
+    run_id = start(runtime, write, node("b", use("add", a=1, b=1), "a"))
+    monkeypatch.setattr(manifest, "record_run", broken)
+    with raises("full"):
+        runtime.runs.resume_sync(run_id)
+    assert runtime.runs.get(run_id).node("b").output == 2

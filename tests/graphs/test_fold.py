@@ -151,6 +151,7 @@ def test_any_run_ends_in_a_true_state_and_never_redoes_what_completed(seeds):
             world.step()
         assert state.root.ended, seed
         assert not any([state.chores, state.ready, state.running, state.waiting, state.timed])
+        assert (state.stirred, state.wakes) == ({}, None)
         tops = {each.phase for each in state.root.children.values()}
         assert (state.status == "completed") == (tops <= {"completed", "skipped"}), seed
         again = RunState("run/x")
@@ -165,3 +166,16 @@ def test_any_run_ends_in_a_true_state_and_never_redoes_what_completed(seeds):
             if isinstance(fact, facts.TaskFact):
                 with pytest.raises(IllegalEvent):
                     apply(again, fact, stamp)
+
+
+def test_a_node_may_read_just_those_that_it_comes_after():
+    chance = random.Random(1)
+    for _ in range(200):
+        before, nodes, wrong = {}, [], set()
+        for name in "abcdef":
+            needs, read = [e for e in before if chance.random() < 0.3], chance.choice("abcdef")
+            before[name] = {*needs}.union(*(before[each] for each in needs))
+            nodes.append(node(name, Value(value=f"${{{{ nodes.{read} }}}}"), *needs))
+            wrong |= set() if read in before[name] else {name}
+        chance.shuffle(nodes)
+        assert {nodes[each.place[1]].id for each in find_faults(graph(*nodes))} == wrong

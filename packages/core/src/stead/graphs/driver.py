@@ -6,14 +6,13 @@ start of what waited for it.
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any
 
 import anyio
 
 from stead.graphs import endings, facts
-from stead.graphs.bench import Held
 from stead.graphs.briefs import Brief
 from stead.graphs.decide import decide
 from stead.graphs.direct import Direct, DirectGate
@@ -57,7 +56,6 @@ class Driver:
         self._wait, self._on_node, self._has_deps = wait, on_node, deps is not None
         self._flights = Flights(backstage, journal, deps)
         self._lookout, self._look_again = Lookout(self._services), True
-        self._fault: BaseException | None = None
         self.answered = anyio.Event()
 
     @property
@@ -140,8 +138,8 @@ class Driver:
                     *(e.work for e in flights.by_path.values()), return_exceptions=True
                 )
                 flights.by_path.clear()
-        if self._fault is not None:
-            raise self._fault
+        if flights.fault is not None:
+            raise flights.fault
 
     def _nap(self) -> float | None:
         """How long to sleep, if a timer is near enough to stay for."""
@@ -160,7 +158,7 @@ class Driver:
         while True:
             try:
                 self._stage(flights.overdue())
-                self._stage(fact for path in landed for fact in self._report(path))
+                self._stage(fact for path in landed for fact in flights.report(path))
                 starts, more = await self._stage_starts(set(flights.by_path) - set(landed), gate)
                 commits = (await self._services.loops.current()).commits
                 committed = await journal.commit_with(commits, epoch)
@@ -177,35 +175,13 @@ class Driver:
         self._tell(committed)
         return more
 
-    def _report(self, path: str) -> Iterator[Fact]:
-        flight, task = self._flights.by_path[path], self._journal.state.tasks[path]
-        if (fault := flight.work.exception()) is not None:
-            self._fault = self._fault or fault
-            self._flights.leave()
-        result = Held("queued") if fault else flight.work.result()
-        if isinstance(result, Outcome):
-            yield from filter(None, [result.finished])
-            yield endings.conclude(task, result, self._services.clock.now())
-            return
-        # It was told to stop after its turn had begun to wait, so it must be seen to again.
-        unheard = task.stop is not None and not flight.bench.stopping
-        yield facts.TaskWaiting(
-            task=path,
-            status="queued" if unheard else result.status,
-            session=result.session,
-            watch=None if unheard else result.watch,
-            spent=flight.bench.spent() or None,
-            private=flight.bench.private or None,
-            stopping=task.stop is not None or None,
-        )
-
     async def _stage_starts(self, flying: set[str], gate: DirectGate) -> tuple[list[Start], bool]:
         state, flights, now = self._journal.state, self._flights, self._services.clock.now()
         starts, fresh = list[Start](), set[str]()
         self._stage_wakings(state, now)
         for _ in range(MAX_STAGED):
             command = decide(state, now, flying, winding_up=flights.leaving)
-            if command is None or self._fault:
+            if command is None or flights.fault:
                 return starts, False
             if isinstance(command, Task):
                 if isinstance(brief := flights.brief(command), Outcome):
@@ -232,7 +208,7 @@ class Driver:
         lookout, leaving = self._lookout, self._flights.leaving
         if state.timed and not leaving:
             self._stage(lookout.timers(state, now))
-        if state.waiting and not self._fault:
+        if state.waiting and not self._flights.fault:
             if self._look_again:
                 self._look_again = False
                 lookout.look(state, thorough=False)

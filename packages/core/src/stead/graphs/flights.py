@@ -19,6 +19,7 @@ from stead.graphs.endings import Outcome
 from stead.graphs.scope import Scope
 from stead.graphs.spending import Spend, Tally
 from stead.graphs.state import RunState, Task
+from stead.ledger.facts import Fact
 from stead.ledger.journal import Journal
 from stead.models.chain import Failure
 from stead.runtime.backstage import Backstage
@@ -46,6 +47,8 @@ class Flights:
     _deps: Any
     by_path: dict[str, Flight] = attrs.Factory(dict)
     leaving: bool = False
+    fault: BaseException | None = None
+    """The first that a flight raised, which is this process's and not its task's."""
     above: Callable[[], Failure | None] | None = None
     """The refusal of the run that this one was delegated from."""
 
@@ -76,6 +79,29 @@ class Flights:
             bench.leave()
         work = asyncio.get_running_loop().create_task(attempt(bench))
         self.by_path[path] = Flight(bench, work, anyio.current_time() + left, late)
+
+    def report(self, path: str) -> Iterator[Fact]:
+        """Say how a flight that has landed went."""
+        flight, task = self.by_path[path], self._journal.state.tasks[path]
+        if (fault := flight.work.exception()) is not None:
+            self.fault = self.fault or fault
+            self.leave()
+        result = Held("queued") if fault else flight.work.result()
+        if isinstance(result, Outcome):
+            yield from filter(None, [result.finished])
+            yield endings.conclude(task, result, self._backstage.services.clock.now())
+            return
+        # It was told to stop after its turn had begun to wait, so it must be seen to again.
+        unheard = task.stop is not None and not flight.bench.stopping
+        yield facts.TaskWaiting(
+            task=path,
+            status="queued" if unheard else result.status,
+            session=result.session,
+            watch=None if unheard else result.watch,
+            spent=flight.bench.spent() or None,
+            private=flight.bench.private or None,
+            stopping=task.stop is not None or None,
+        )
 
     def overdue(self) -> Iterator[facts.TaskStopping]:
         """Stop the attempts that have had their time."""
