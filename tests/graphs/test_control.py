@@ -216,6 +216,12 @@ def test_a_retry_with_more_budget_carries_the_same_conversation_on(boot):
         runtime.runs.retry(first.id)
 
 
+def test_a_nodes_own_budget_is_not_one_that_a_retry_could_raise(boot):
+    runtime = boot([call("add", a=1, b=1)], tools=[add])
+    error = run(runtime, node("a", Agent(prompt="Add."), budget=Budget(steps=1))).error
+    assert (error.code, "in a new run" in error.next_step) == ("budget_exhausted", True)
+
+
 def test_a_cost_budget_stops_a_model_whose_price_is_unknown(boot):
     nodes = node("a", Agent(prompt="One.")), node("b", Agent(prompt="Two."), "a")
     runtime = boot(ScriptedModel(["1", "2"]))

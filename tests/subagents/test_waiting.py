@@ -145,8 +145,9 @@ def test_a_delegation_can_be_cancelled_by_itself_but_not_paused(restart, sent):
     session = runtime.session()
     session.run_sync("go")
     outer = next(each.id for each in runtime.runs.list() if each.parent.startswith(session.id))
-    with raises("run_delegated"):
-        runtime.runs.pause(outer)
+    for change in (runtime.runs.pause, runtime.runs.reload):
+        with raises("run_delegated"):
+            change(outer)
     runtime.runs.cancel_sync(outer)
     turn = session.resume_sync()
     assert (turn.text, answers(turn)[0]["status"], sent) == ("go done", "cancelled", [])

@@ -61,6 +61,7 @@ class Tally(NamedTuple):
 
 
 UNUSED = Tally()
+THE_RUN = "The run"
 UNITS = {"steps": "steps", "tokens": "tokens", "cost": "dollars", "seconds": "seconds"}
 
 
@@ -98,9 +99,10 @@ def overrun(budget: Allowance, used: Tally, whose: str) -> Failure | None:
 
 
 def exhausted(whose: str, limit: float, unit: str) -> Failure:
-    """Make the error for a spent budget."""
+    """Make the error for a spent budget. A retry can raise only the run's."""
+    advice = "Raise the budget. What has been completed is kept."
     return Failure(
         code="budget_exhausted",
         message=f"{whose} used up its budget of {limit:,.10g} {unit}.",
-        next_step="Raise the budget. What has been completed is kept.",
+        next_step=advice if whose == THE_RUN else "Give the node a larger budget in a new run.",
     )

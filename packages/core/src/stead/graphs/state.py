@@ -20,7 +20,7 @@ from stead.graphs.facts import (
     TaskStarted,
     TaskWaiting,
 )
-from stead.graphs.spending import UNUSED, Spend, Tally
+from stead.graphs.spending import THE_RUN, UNUSED, Spend, Tally
 from stead.ids import run_id
 from stead.ledger.facts import Stamp
 from stead.models.chain import Failure
@@ -121,7 +121,7 @@ class Task:
     @property
     def name(self) -> str:
         """What messages call it."""
-        return f"Node {self.path}" if self.path else "The run"
+        return f"Node {self.path}" if self.path else THE_RUN
 
     @property
     def holds_others(self) -> bool:
