@@ -83,27 +83,21 @@ class _Attendant:
                     break
         except KeyboardInterrupt:
             if (run := self._runtime.runs.get(run.id)).status not in ENDED:
-                run = self._leave(run)
-        return run
-
-    def _leave(self, run: Run) -> Run:
-        """Ctrl-C must stop the work, which a daemon would take up a second later."""
-        screen, runtime = self._screen, self._runtime
-        screen.tell(line(("Left. The run is not cancelled, and keeps its place.", "yellow")))
-        if not is_running(runtime):
-            return run
-        if run.status == "queued":
-            screen.note("It is paused, so that the daemon does not carry it on.")
-            return runtime.runs.pause(run.id)
-        if run.status in ("running", "waiting"):
-            lead = "It goes on without you. To stop it"
-            screen.tell(runs_looks.command(screen, lead, "runs", "pause", run.id))
+                how = "paused" if run.status == "paused" else "not cancelled"
+                self._screen.tell(line((f"Left. The run is {how}, and keeps its place.", "yellow")))
         return run
 
     def _advance(self, run: Run) -> Run:
         progress = self._progress
-        with interruptible(self._screen, progress.stopping), progress.showing():
+        with interruptible(self._screen, partial(self._stop, run)), progress.showing():
             return self._runtime.runs.resume_sync(run.id, on_node=progress.hear)
+
+    def _stop(self, run: Run) -> None:
+        """A daemon would carry the run on. It comes first, as a second Ctrl-C ends it all."""
+        with suppress(SteadError):  # It may have just ended.
+            if is_running(self._runtime):
+                self._runtime.runs.pause(run.id)
+        self._progress.stopping()
 
     def _can_go_on(self, run: Run) -> bool:
         asking = self._screen.interactive and run.status != "paused"
