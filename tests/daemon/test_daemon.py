@@ -191,6 +191,20 @@ async def test_it_takes_on_only_so_much_and_parks_turns_when_it_is_cancelled(boo
 
 
 @pytest.mark.anyio
+async def test_long_work_keeps_no_job_waiting(boot, quick):
+    runtime = boot(lambda _: anyio.sleep_forever(), clock=(clock := FakeClock()))
+    runtime.session("long").queue.add("Go")
+    runtime.jobs.add("Hi", every="1m")
+    running = asyncio.create_task((daemon := Daemon(runtime, concurrency=1)).run())
+    await until(lambda: runtime.model_for().requests)
+    clock.advance(60)
+    await until(lambda: len(runtime.model_for().requests) == 2)
+    assert len(status(runtime).working) == 2
+    daemon.stop()
+    await running
+
+
+@pytest.mark.anyio
 async def test_it_leaves_a_turn_to_its_live_caller(boot):
     async def slowly(request):
         await released.wait()

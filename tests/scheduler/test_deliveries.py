@@ -126,6 +126,17 @@ def test_a_job_that_the_daemon_cannot_run_says_so_once_and_stays_due(boot, post)
     assert (lines(able), post.sent[1][1]) == ([("held", 1), ("completed", 1)], "Fine.")
 
 
+def test_a_run_that_the_daemon_cannot_go_on_with_is_reported_once(boot, post):
+    able = boot(clock=(clock := FakeClock()), plugins=[post], tools=[mailer([])])
+    able.jobs.add("Hi", at="in 1h", name="j", to=TO, tools=["send"])
+    clock.advance(HOUR)
+    for _, chore in able.jobs._chores():
+        chore()
+    for _ in range(2):
+        work(boot(clock=clock, plugins=[post]))
+    assert ["session_incompatible" in text for _, text in post.sent] == [True]
+
+
 def test_a_one_off_keeps_its_grant_until_its_last_message_has_gone(runtime, post):
     def refuse():
         raise ToolError("Down.")

@@ -21,7 +21,8 @@ class Daemon:
 
     Args:
         runtime: It stays the caller's to close, and may serve other callers meanwhile.
-        concurrency: How many runs and sessions it advances at once, at most 256.
+        concurrency: How many runs and sessions it advances at once, at most 256. Jobs have
+            as many again.
     """
 
     def __init__(self, runtime: "Runtime", *, concurrency: int = 8) -> None:

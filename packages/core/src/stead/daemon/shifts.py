@@ -116,12 +116,22 @@ class Shift:
     def _begin(self, errand: Errand) -> None:
         strikes = self._strikes.get(errand.stream, 0)
         if strikes >= MAX_STRIKES:
-            head = self._services.store.head(errand.stream).seq
-            self.faults.note(errand.stream, errand.subject, _lethal(), head)
-        elif len(self._working) < self._concurrency and not self._must_wait(strikes):
+            self._leave_alone(errand, _lethal(), self._services.store.head(errand.stream).seq)
+        elif self._has_room(errand) and not self._must_wait(strikes):
             self._strikes[errand.stream] = strikes + 1
             self._working[errand] = task = asyncio.create_task(self._see_to(errand))
             task.add_done_callback(lambda _: self._ended(errand))
+
+    def _has_room(self, errand: Errand) -> bool:
+        """Jobs have places of their own, or a few long goals would keep them all late."""
+        return sum(each.scheduled == errand.scheduled for each in self._working) < self._concurrency
+
+    def _leave_alone(self, errand: Errand, fault: Exception | None, head: int) -> None:
+        self.faults.note(errand.stream, errand.subject, fault, head)
+        if fault and errand.scheduled:
+            with suppress(SteadError):  # The fault is in the log and the status all the same.
+                code = fault.code if isinstance(fault, SteadError) else "internal_error"
+                self._runtime.jobs._left_alone(errand.subject, code)
 
     def _must_wait(self, strikes: int) -> bool:
         """Last tries are made one at a time, so that no work takes the blame for another's."""
@@ -140,7 +150,7 @@ class Shift:
         with suppress(SteadError):
             head = store.head(errand.stream).seq
         if fault or head == before:
-            self.faults.note(errand.stream, errand.subject, fault, head)
+            self._leave_alone(errand, fault, head)
         else:
             self.faults.clear(errand.stream)
             activity.info("Done with %s: %s.", errand.subject, errands.standing(store, errand))

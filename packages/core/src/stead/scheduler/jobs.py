@@ -6,8 +6,10 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import TypeVar
 
+from stead.graphs.rules import RunInfo
 from stead.home import StrPath
 from stead.ledger.chain import format_time
+from stead.ledger.projections import read_row
 from stead.limits import check_name, check_owner, check_page
 from stead.runtime.backstage import Backstage
 from stead.scheduler import books, changing, drafting, firing, reporting
@@ -153,6 +155,13 @@ class Jobs:
     def _chore(self, line: str, work: Callable[[Book], None]) -> tuple[str, Callable[[], None]]:
         name = books.split_id(line)[0]
         return name, lambda: _again(lambda: work(self._book(name, None, removed=True)))
+
+    def _left_alone(self, run: str, code: str) -> None:
+        """Tell the destination, if this is a job's run."""
+        info = read_row(RunInfo, self._backstage.runs._row(run, None))
+        if info.kind == firing.KIND:
+            read = partial(self._book, info.source or "", None, removed=True)
+            _again(lambda: reporting.tell_if_left(self._backstage, read(), run, code))
 
     def _follow(self, name: str, number: int) -> None:
         read = partial(self._book, name, None, removed=True)

@@ -122,15 +122,25 @@ def tell(
 
 
 def tell_if_stuck(backstage: Backstage, book: Book, number: int) -> bool:
-    """Report, once, a run that holds its job up long past its time with nobody having been told."""
+    """Report a run that holds its job up long past its time."""
     entry, usual = book.entry(number), timedelta(seconds=book.terms.budget.seconds or 0)
-    if not book.terms.to or entry.sent or not entry.fired or not _is_current(book, entry):
-        return False
-    if book.services.clock.now() - entry.fired <= usual:
-        return False
-    text = f"The job {book.terms.name} is held up, as its last run has not ended."
-    tell(backstage, book, entry, "waiting", f"{text} See `stead runs show {entry.run}`.")
-    return True
+    late = entry.fired is not None and book.services.clock.now() - entry.fired > usual
+    why = f"its last run has not ended. See `stead runs show {entry.run}`."
+    return late and _tell_of_hold(backstage, book, entry, why)
+
+
+def tell_if_left(backstage: Backstage, book: Book, run: str, code: str) -> None:
+    """Report a run that the daemon cannot advance. The fault's words may be private."""
+    if book.standing.going is not None and (entry := book.entry(book.standing.going)).run == run:
+        why = f"the daemon cannot go on with {run} ({code}). See `stead daemon status`."
+        _tell_of_hold(backstage, book, entry, why)
+
+
+def _tell_of_hold(backstage: Backstage, book: Book, entry: Entry, why: str) -> bool:
+    """Only if nobody has been told of this entry."""
+    if untold := bool(book.terms.to) and not entry.sent and _is_current(book, entry):
+        tell(backstage, book, entry, "waiting", f"The job {book.terms.name} is held up, as {why}")
+    return untold
 
 
 def call_off(backstage: Backstage, entry: Entry) -> None:
