@@ -155,7 +155,7 @@ def _warnings(manifest: archive.Manifest, halted: Halted, folder: Path) -> Itera
     yield (
         "All that happened after the backup is forgotten: grants revoked, memories revoked, "
         "policy tightened and sessions erased since are back as they were, and request ids used "
-        "since would run again."
+        "since would run again, as would the triggers of workflows that have fired since."
     )
     if halted.stopped:
         yield (
