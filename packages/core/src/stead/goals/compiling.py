@@ -32,7 +32,8 @@ def compile_goal(goal: Revision, terms: Json) -> Graph:
     assert spec is not None
     details = quote({"goal": goal.id, "revision": goal.number, **outline(spec), **terms})
     plan = Approval(gate="plan", question=_START, details=details)
-    tasks = [_task(spec, each, (saved.authors or {}).get(each.id)) for each in spec.tasks]
+    authors, terse = saved.authors or {}, saved.is_embedded
+    tasks = [_task(spec, each, authors.get(each.id), terse=terse) for each in spec.tasks]
     needed = {name for each in spec.tasks for name in each.needs}
     last = [_result(each.id) for each in spec.tasks if each.id not in needed]
     first = Node(id=PLAN, do=plan, author=saved.author)
@@ -84,17 +85,22 @@ def _in_full(check: Check) -> str:
     return describe(check) + schema
 
 
-def _task(spec: GoalSpec, task: GoalTask, author: Author | None) -> Node:
+def _task(spec: GoalSpec, task: GoalTask, author: Author | None, *, terse: bool) -> Node:
     """The objective is read from the plan, so that rewording it undoes no accepted task."""
+    limits = [
+        _listed("Keep to these constraints:", spec.constraints),
+        _listed("Change nothing in these, and add nothing to them:", spec.protected),
+    ]
     parts = [
         quote(task.prompt),
         f"That is your one task. It serves this goal: {_OBJECTIVE}",
-        _listed("Keep to these constraints:", spec.constraints),
-        _listed("Change nothing in these, and add nothing to them:", spec.protected),
+        *limits,
         _listed("Your work is accepted when:", [*map(_in_full, task.checks)]),
         "Meet these by doing the work, never by weakening what they run or read.",
         "End with a short, true report of what you did.",
     ]
+    if terse:
+        parts = [parts[0], *limits]
     agent = Agent(
         prompt="\n\n".join(filter(None, parts)),
         attach={f"report of {each}": _result(each) for each in task.needs} or None,

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import attrs
 
-from stead.goals import asking
+from stead.goals import asking, sketching
 from stead.goals.answers import read_answer
 from stead.goals.compiling import RESERVED
 from stead.goals.faults import examine, word
@@ -67,6 +67,10 @@ class Drafter:
     async def draft(self) -> Draft | Failure | None:
         """None means that it waits for a person, or that the goal has moved on meanwhile."""
         saved, terms = self._goal.saved, self._terms()
+        if sketching.is_sketched(saved):
+            plain = examine(sketching.sketch(saved), has_workspace=saved.workspace is not None)
+            if isinstance(plain, GoalSpec):
+                return Draft(plain, untrusted=False, private=False)
         session, faults = self._open(terms), list[Fault]()
         tasks = self._run.root.children.values() if self._run else ()
         done = [e.path for e in tasks if e.phase == "completed" and e.path not in RESERVED]

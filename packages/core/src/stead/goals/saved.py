@@ -49,6 +49,11 @@ class Saved(Data):
     requests: dict[str, str] | None = None
     """The fingerprint that goes with each request id."""
 
+    @property
+    def is_embedded(self) -> bool:
+        """Whether its model may be too small to plan, or to find its task among other words."""
+        return self.model.name.startswith("local:")
+
 
 @attrs.frozen
 class Revision:
