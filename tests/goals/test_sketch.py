@@ -19,6 +19,7 @@ def test_an_embedded_model_is_not_asked_to_plan(boot, tmp_path, words, files):
     goal = runtime.goals.start_sync(words)
     assert ([each.tool for each in goal.pending], model.requests) == (["gate.plan"], [])
     assert ([*goal.spec.deliverables], goal.spec.tasks[0].prompt) == (files, words)
+    assert "a model" not in goal.pending[0].arguments["details"].values()
     approve_all(runtime)
     runtime.goals.resume_sync(goal.id)
     assert model.requests[0].messages[0].parts[0].text == words

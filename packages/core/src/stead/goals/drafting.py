@@ -47,6 +47,7 @@ class Draft:
     spec: GoalSpec
     untrusted: bool
     private: bool
+    by_model: bool = True
 
 
 def find_session(services: Services, goal: Revision) -> Session | None:
@@ -70,7 +71,7 @@ class Drafter:
         if sketching.is_sketched(saved):
             plain = examine(sketching.sketch(saved), has_workspace=saved.workspace is not None)
             if isinstance(plain, GoalSpec):
-                return Draft(plain, untrusted=False, private=False)
+                return Draft(plain, untrusted=False, private=False, by_model=False)
         session, faults = self._open(terms), list[Fault]()
         tasks = self._run.root.children.values() if self._run else ()
         done = [e.path for e in tasks if e.phase == "completed" and e.path not in RESERVED]

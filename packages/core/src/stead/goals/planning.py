@@ -47,7 +47,7 @@ class Planner:
         if isinstance(made, Draft):
             foreign = made.untrusted or goal.saved.author == "untrusted"
             learnt = {
-                "author": "untrusted" if foreign else "model",
+                "author": "untrusted" if foreign else "model" if made.by_model else None,
                 "data_class": "private" if made.private else goal.saved.data_class,
             }
             informed = attrs.evolve(goal, saved=goal.saved.model_copy(update=learnt))
