@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from stead import delivery
-from stead.delivery import packing
+from stead.delivery import packing, report
+from stead.delivery.unsealing import unseal
 from support.kit import raises
 
 REPORT, EVENTS, ARTIFACT = "report.html", "events.jsonl", "artifacts/out/report.md"
@@ -138,3 +139,23 @@ def test_an_archive_that_was_exported_earlier_still_verifies():
     found = delivery.verify(Path(__file__).with_name("format-1.zip"))
     assert found.problems == ()
     assert (found.bundle.kind, found.bundle.verified) == ("goal", "passed")
+
+
+def test_an_earlier_archive_verifies_after_the_words_change(monkeypatch):
+    monkeypatch.setattr(report, "_PROOF", "Other words.")
+    found = delivery.verify(Path(__file__).with_name("format-1.zip"))
+    assert found.problems == ()
+    assert "Other words." in found.report()
+
+
+@pytest.mark.parametrize("claim", [{"outcome": "failed"}, {"checks": ()}, {"evidence": ()}])
+def test_a_false_claim_fails_even_with_a_rebuilt_cover(exported, tmp_path, claim):
+    files = unpack(exported.path)
+    sealed, _ = unseal(files[EVENTS])
+    genuine = delivery.verify(exported.path)
+    forged = packing.pack(sealed, genuine.bundle.model_copy(update={"title": "x"}), genuine.blob)
+    assert check(forged, tmp_path).intact
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(packing, "render", lambda bundle: "")
+        forged = packing.pack(sealed, genuine.bundle.model_copy(update=claim), genuine.blob)
+    assert f"about {next(iter(claim))!r}" in check(forged, tmp_path).problems[0]

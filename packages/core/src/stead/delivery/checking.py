@@ -8,7 +8,9 @@ from itertools import islice
 from pydantic import PrivateAttr
 
 from stead.delivery import packing, zips
-from stead.delivery.dossier import Sealed
+from stead.delivery.claims import claims_of
+from stead.delivery.dossier import BundleRendered, Sealed
+from stead.delivery.report import render
 from stead.delivery.shapes import Bundle
 from stead.delivery.summing import sum_up
 from stead.delivery.unsealing import unseal
@@ -24,6 +26,7 @@ MAX_PROBLEMS = 20
 MAX_INDEX = 16 << 20
 MAX_ARCHIVE = zips.MAX_BYTES + (64 << 20)
 
+_FIXED = (packing.INDEX, packing.EVENTS, packing.JSON, packing.REPORT)
 _MALFORMED = (
     ValueError,
     TypeError,
@@ -56,6 +59,12 @@ class BundleCheck(Data):
         if blob_id not in self._blobs:
             raise NotFound(f"The bundle has no blob {blob_id!r}.", code="blob_not_found")
         return self._blobs[blob_id]
+
+    def report(self) -> str:
+        """Make the HTML report of an intact archive afresh, from its events alone."""
+        if self.bundle is None:
+            raise NotFound("The archive is not intact, so it has no report.", code="bundle_damaged")
+        return render(self.bundle)
 
 
 def verify(path: StrPath, *, receipts: Iterable[Receipt] = ()) -> BundleCheck:
@@ -92,9 +101,14 @@ def _check(files: dict[str, bytes], receipts: Sequence[Receipt], digest: str) ->
         return BundleCheck(intact=False, digest=digest, problems=problems)
     if packing.EVENTS not in files:
         raise zips.Unfit(f"it has no {packing.EVENTS}")
-    bundle = sum_up(sealed := unseal(files[packing.EVENTS]))
+    sealed, rendered = unseal(files[packing.EVENTS])
+    bundle = sum_up(sealed)
     blobs = {hashes[name]: data for name, data in files.items()}
-    found = (*_against_events(sealed, bundle, files, blobs), *_against_receipts(sealed, receipts))
+    found = (
+        *_against_rendered(rendered, bundle, files, hashes),
+        *_against_events(sealed, bundle, files, blobs),
+        *_against_receipts(sealed, receipts),
+    )
     streams = [*sealed.dossier.entries.values(), sealed.cover]
     check = BundleCheck(
         intact=not found,
@@ -102,7 +116,7 @@ def _check(files: dict[str, bytes], receipts: Sequence[Receipt], digest: str) ->
         problems=found[:MAX_PROBLEMS],
         files=len(files),
         streams=len(streams),
-        events=sum(map(len, streams)),
+        events=files[packing.EVENTS].count(b"\n"),
         bundle=None if found else bundle,
     )
     check._blobs = {} if found else blobs
@@ -136,6 +150,19 @@ def _against_index(index: packing.Index, hashes: Mapping[str, str]) -> Iterator[
             yield f"{name[:200]!r} does not match its hash."
 
 
+def _against_rendered(
+    rendered: BundleRendered, bundle: Bundle, files: Mapping[str, bytes], hashes: Mapping[str, str]
+) -> Iterator[str]:
+    names = (packing.JSON, packing.REPORT)
+    if lost := [n for n in names if n not in hashes or hashes[n] != rendered.files.get(n)]:
+        yield from (f"{name!r} is missing, or is not what its event recorded." for name in lost)
+        return
+    stated = claims_of(json.loads(files[packing.JSON]))
+    for name, value in claims_of(json.loads(bundle.model_dump_json())).items():
+        if stated[name] != value:
+            yield f"{packing.JSON!r} disagrees with the events about {name!r}."
+
+
 def _against_events(
     sealed: Sealed, bundle: Bundle, files: Mapping[str, bytes], blobs: Mapping[str, bytes]
 ) -> Iterator[str]:
@@ -143,17 +170,8 @@ def _against_events(
     if lost := [n for n, blob in named.items() if n not in files or files[n] != blobs.get(blob)]:
         yield from (f"{name!r} is missing, or is not what its event recorded." for name in lost)
         return
-    expected = packing.pack(sealed, bundle, blobs.__getitem__)
-    differing = [name for name in {*files, *expected} if files.get(name) != expected.get(name)]
-    for name in sorted(set(differing) - {packing.INDEX} or differing):
-        if name not in expected:
-            yield f"{name[:200]!r} does not belong in it."
-        else:
-            yield (
-                f"{name!r} is not what the events give."
-                if name in files
-                else f"{name!r} is missing."
-            )
+    for name in sorted(files.keys() - {*named, *_FIXED}):
+        yield f"{name[:200]!r} does not belong in it."
     latest = {(each.session, each.action): each.seq for each in bundle.evidence}
     for each in bundle.artifacts:
         known = 0 < each.seq <= latest.get((each.session, each.action), 0)

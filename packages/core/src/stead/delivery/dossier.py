@@ -46,6 +46,16 @@ class BundleMade(Fact):
     """By `stream#seq`, what stands in for each payload that stays at home."""
 
 
+class BundleRendered(Fact):
+    """Follows the cover in an export. Later releases word things differently, so it pins them."""
+
+    TYPE = "artifact.rendered"
+    ACTOR: ClassVar[Actor] = "caller"
+
+    files: dict[str, str]
+    """The SHA-256 of the report and of the JSON, by name."""
+
+
 @attrs.frozen
 class Deed:
     """An action, and where it is recorded."""

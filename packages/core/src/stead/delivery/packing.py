@@ -1,4 +1,4 @@
-"""The files of an export. They follow from the events, so a verifier can make them again."""
+"""The files of an export. Its events hold the hash of each of the others."""
 
 import hashlib
 import json
@@ -6,15 +6,16 @@ from collections.abc import Callable, Iterator, Mapping
 
 from stead.custody.archive import Member
 from stead.custody.export import as_line, plain_event
-from stead.delivery.dossier import Sealed
+from stead.delivery.dossier import COVER, BundleRendered, Sealed
 from stead.delivery.report import render
 from stead.delivery.shapes import Bundle
 from stead.graphs.facts import ArtifactRecorded
-from stead.store.protocol import Entry
+from stead.ledger.journal import seal_fact
+from stead.store.protocol import Entry, Head
 from stead_sdk.data import Data
 
 FORMAT = 1
-"""It must rise with any change to what the same events give, even to the report's wording."""
+"""It must rise if the same events give other file names or claims. Words may change freely."""
 
 INDEX, EVENTS, JSON, REPORT = "manifest.json", "events.jsonl", "bundle.json", "report.html"
 
@@ -31,8 +32,11 @@ def pack(sealed: Sealed, bundle: Bundle, read: Callable[[str], bytes]) -> dict[s
     files = {
         REPORT: render(bundle).encode(),
         JSON: bundle.model_dump_json(indent=1).encode() + b"\n",
-        EVENTS: "".join(as_line(plain_event(each)) for each in _entries(sealed)).encode(),
     }
+    rendered = BundleRendered(files={n: hashlib.sha256(d).hexdigest() for n, d in files.items()})
+    head = Head(sealed.cover[-1].seq, sealed.cover[-1].hash)
+    entries = (*_entries(sealed), seal_fact(COVER, head, rendered, bundle.made))
+    files[EVENTS] = "".join(as_line(plain_event(each)) for each in entries).encode()
     files |= {name: read(blob) for name, blob in blob_files(sealed, bundle).items()}
     return {INDEX: index_of(files)} | files
 

@@ -24,8 +24,8 @@ _TONES = {
     **dict.fromkeys(("skipped", "deleted"), "soft"),
 }
 _PROOF = (
-    "This page proves nothing by itself. `stead verify` on its archive checks it against the "
-    "events, and prints a digest to compare with the sender's."
+    "This page proves nothing by itself. `stead verify` on its archive prints a digest to "
+    "compare with the sender's, and `stead replay` shows what the events say."
 )
 
 

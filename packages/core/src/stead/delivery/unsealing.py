@@ -3,7 +3,16 @@
 import io
 import json
 
-from stead.delivery.dossier import ABRIDGED, COVER, BundleMade, Dossier, Sealed, decode, key_of
+from stead.delivery.dossier import (
+    ABRIDGED,
+    COVER,
+    BundleMade,
+    BundleRendered,
+    Dossier,
+    Sealed,
+    decode,
+    key_of,
+)
 from stead.delivery.zips import Unfit
 from stead.graphs.facts import ArtifactRecorded, ArtifactsMissed
 from stead.ledger import chain
@@ -11,10 +20,10 @@ from stead.ledger.facts import Erased, by_type
 from stead.store.protocol import Entry, Head
 from stead_sdk import SteadError
 
-_COVER_FACTS = by_type(ArtifactRecorded, ArtifactsMissed, BundleMade)
+_COVER_FACTS = by_type(ArtifactRecorded, ArtifactsMissed, BundleMade, BundleRendered)
 
 
-def unseal(lines: bytes) -> Sealed:
+def unseal(lines: bytes) -> tuple[Sealed, BundleRendered]:
     """Read `events.jsonl`, or raise `Unfit`."""
     streams: dict[str, list[Entry]] = {}
     for line in io.BytesIO(lines):
@@ -22,17 +31,19 @@ def unseal(lines: bytes) -> Sealed:
         streams.setdefault(entry.stream, []).append(entry)
     for entries in streams.values():
         _check_chain(entries)
-    if not (cover := streams.pop(COVER, [])):
+    if len(cover := streams.pop(COVER, [])) < 2:
         raise Unfit("its cover is missing")
     try:
-        *collected, made = (decode(_COVER_FACTS, each, each.payload or b"") for each in cover)
-        if not isinstance(made, BundleMade):
+        *collected, made, rendered = (
+            decode(_COVER_FACTS, each, each.payload or b"") for each in cover
+        )
+        if not isinstance(made, BundleMade) or not isinstance(rendered, BundleRendered):
             raise Unfit("its cover is cut short")
         dossier = _fold(made, streams)
     except SteadError as error:
         raise Unfit(error.message.rstrip(".")) from error
     manifest = [each for each in collected if isinstance(each, ArtifactRecorded | ArtifactsMissed)]
-    return Sealed(dossier, cover, made, manifest)
+    return Sealed(dossier, cover[:-1], made, manifest), rendered
 
 
 def _fold(made: BundleMade, streams: dict[str, list[Entry]]) -> Dossier:
