@@ -159,3 +159,9 @@ def test_a_false_claim_fails_even_with_a_rebuilt_cover(exported, tmp_path, claim
         patch.setattr(packing, "render", lambda bundle: "")
         forged = packing.pack(sealed, genuine.bundle.model_copy(update=claim), genuine.blob)
     assert f"about {next(iter(claim))!r}" in check(forged, tmp_path).problems[0]
+
+
+def test_a_false_size_in_the_manifest_is_named(exported, tmp_path):
+    files = unpack(exported.path)
+    files["manifest.json"] = files["manifest.json"].replace(b'"size": ', b'"size": 1', 1)
+    assert "its size" in check(files, tmp_path, reindex=False).problems[0]

@@ -97,7 +97,7 @@ def verify(path: StrPath, *, receipts: Iterable[Receipt] = ()) -> BundleCheck:
 def _check(files: dict[str, bytes], receipts: Sequence[Receipt], digest: str) -> BundleCheck:
     index = _index(files)
     hashes = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
-    if problems := tuple(islice(_against_index(index, hashes), MAX_PROBLEMS)):
+    if problems := tuple(islice(_against_index(index, files, hashes), MAX_PROBLEMS)):
         return BundleCheck(intact=False, digest=digest, problems=problems)
     if packing.EVENTS not in files:
         raise zips.Unfit(f"it has no {packing.EVENTS}")
@@ -140,7 +140,9 @@ def _index(files: Mapping[str, bytes]) -> packing.Index:
     return packing.Index.model_validate(found)
 
 
-def _against_index(index: packing.Index, hashes: Mapping[str, str]) -> Iterator[str]:
+def _against_index(
+    index: packing.Index, files: Mapping[str, bytes], hashes: Mapping[str, str]
+) -> Iterator[str]:
     for name in sorted({*index.files, *hashes} - {packing.INDEX}):
         if name not in hashes:
             yield f"{name[:200]!r} is missing."
@@ -148,6 +150,8 @@ def _against_index(index: packing.Index, hashes: Mapping[str, str]) -> Iterator[
             yield f"{name[:200]!r} does not belong in it."
         elif hashes[name] != index.files[name].sha256:
             yield f"{name[:200]!r} does not match its hash."
+        elif len(files[name]) != index.files[name].size:
+            yield f"{name[:200]!r} does not match its size."
 
 
 def _against_rendered(
