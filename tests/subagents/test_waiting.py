@@ -181,7 +181,10 @@ def test_a_cancellation_outlives_a_driver_below_that_dies_without_a_word(restart
 def test_erasing_a_waiting_subagent_fails_only_its_task(restart):
     runtime = restart(playing(go=[delegate("c", "b")], c=[call("send", to="x")]))
     session = runtime.session()
-    runtime.session(session.run_sync("go").pending[0].session).delete()
+    child = runtime.session(session.run_sync("go").pending[0].session)
+    with raises("run_needs_session"):
+        child.delete()
+    runtime.ledger.erase(child.id, reason="x")
     assert [each["status"] for each in answers(session.resume_sync())] == ["failed", "completed"]
 
 
