@@ -2,6 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from stead import custody
 from stead.testing import FakeClock
 from stead_studio.workflows.triggers import admission
 
@@ -80,3 +81,26 @@ def test_the_times_of_a_pause_are_not_caught_up_on(desk, clock):
     assert desk.triggers.resume("w").next == datetime(2030, 1, 1, 6, tzinfo=UTC)
     desk.look()
     assert desk.events() == []
+
+
+@pytest.mark.parametrize("looked", [False, True])
+def test_a_restore_pauses_the_triggers_that_it_brings_back(open_desk, clock, tmp_path, looked):
+    desk = open_desk()
+    desk.save({"schedule": HOURLY})
+    for number in range(2):  # A second restore pauses what was resumed after the first.
+        if looked:
+            desk.look()
+        backup, before = desk.runtime.backup(tmp_path / f"{number}.zip"), desk.fates()
+        clock.advance(3600)
+        restored = custody.restore(backup.path, home=tmp_path / f"home{number}")
+        assert "`stead triggers resume` for: w." in restored.warnings[-1]
+        desk = open_desk(home=tmp_path / f"home{number}")
+        desk.look()
+        assert (desk.status().status, desk.fates()) == ("paused", before)
+        assert desk.triggers.resume("w").status == "active"
+        clock.advance(3600)
+        desk.look()
+        desk.work()
+        assert desk.fates() == [*before, "started"]
+    desk.save({"schedule": HOURLY, "id": "later"})
+    assert desk.status().status == "active"

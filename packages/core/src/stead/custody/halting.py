@@ -12,8 +12,11 @@ from stead.graphs.facts import RunPaused
 from stead.graphs.rules import RUN
 from stead.ledger.facts import Fact, Rules, S
 from stead.ledger.journal import Journal
+from stead.ledger.redaction import Redactor
 from stead.models.chain import Failure
+from stead.records.records import Records
 from stead.scheduler.books import pause_all
+from stead.scheduler.holds import hold_triggers
 from stead.sessions.decide import Record, Setting, decide
 from stead.sessions.facts import CancelRequested, TurnEnded
 from stead.sessions.rules import SESSION
@@ -31,11 +34,13 @@ class Halted:
     paused: list[str] = attrs.Factory(list)
     """The ids of runs."""
     jobs: list[str] = attrs.Factory(list)
+    workflows: list[str] = attrs.Factory(list)
 
 
 def halt_sessions(store: Store, clock: Clock, taken: datetime) -> Halted:
     """Leave no session or run that would act before a person has decided something anew."""
-    halted = Halted(jobs=pause_all(store, clock))
+    workflows = hold_triggers(Records(store, clock, Redactor()))
+    halted = Halted(jobs=pause_all(store, clock), workflows=workflows)
     why = f"The profile was restored from a backup of {taken:%Y-%m-%d %H:%M} UTC."
     for journal in _journals(SESSION, store, clock):
         if journal.append(lambda state: _stop(state, why)):

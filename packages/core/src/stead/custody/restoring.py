@@ -155,7 +155,7 @@ def _warnings(manifest: archive.Manifest, halted: Halted, folder: Path) -> Itera
     yield (
         "All that happened after the backup is forgotten: grants revoked, memories revoked, "
         "policy tightened and sessions erased since are back as they were, and request ids used "
-        "since would run again, as would the triggers of workflows that have fired since."
+        "since would run again."
     )
     if halted.stopped:
         yield (
@@ -174,6 +174,11 @@ def _warnings(manifest: archive.Manifest, halted: Halted, folder: Path) -> Itera
         )
     if halted.jobs:
         yield f"Jobs are paused, as they may have run since: {', '.join(halted.jobs)}."
+    if halted.workflows:
+        yield (
+            "Triggers are paused, as they may have fired since. Use `stead triggers resume` for: "
+            f"{', '.join(halted.workflows)}."
+        )
     if manifest.store_elsewhere:
         yield f"The database is now {folder / DATABASE}. Leave store= out, or point it there."
 

@@ -1,6 +1,6 @@
 """One trigger's state and events, as records. Whoever writes holds its lock."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
@@ -35,6 +35,8 @@ class State(Data):
     """The revision of the workflow for which the baseline was set, or 0 if there is none."""
     resumed: datetime | None = None
     paused: bool = False
+    hold: int = 0
+    """The last hold that paused it. A restore makes one."""
     source: str | None = None
     cursor: str | None = None
     catching_up: bool = False
@@ -66,6 +68,7 @@ class Logbook:
 
     services: "Services"
     key: str
+    _hold: Callable[[], int] = lambda: 0
     state: State = attrs.field(factory=State, init=False)
     _record: Record | None = attrs.field(default=None, init=False)
 
@@ -74,6 +77,8 @@ class Logbook:
         rows = self._rows("state", limit=1)
         self._record = read_row(Record, rows[0]) if rows else None
         self.state = State.model_validate(self._record.data) if self._record else State()
+        if (hold := self._hold()) > self.state.hold:
+            self.state = self.state.but(paused=True, hold=hold)
         return self.state
 
     @contextmanager

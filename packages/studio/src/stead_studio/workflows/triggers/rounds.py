@@ -11,7 +11,9 @@ import attrs
 
 from stead.models.chain import Failure
 from stead.runtime.backstage import Backstage
+from stead.scheduler.holds import hold_on
 from stead_sdk import SteadError
+from stead_studio.workflows.saved import record_id
 from stead_studio.workflows.triggers import timed
 from stead_studio.workflows.triggers.admission import Admission, Ordering
 from stead_studio.workflows.triggers.files import FileWatch
@@ -51,7 +53,9 @@ class Rounds:
 
     def admission(self, watch: Watch) -> Admission:
         """Open a trigger's logbook, unread."""
-        book = Logbook(self._backstage.services, watch.key)
+        services, saved = self._backstage.services, watch.workflow
+        hold = partial(hold_on, services.records, record_id(saved.name, saved.owner), watch.armed)
+        book = Logbook(services, watch.key, hold)
         return Admission(self._backstage, self._ordering, watch, book)
 
     async def go(self, kind: str, *, paced: bool) -> None:
