@@ -1,6 +1,7 @@
 import pytest
 
 from stead.graphs.definition import Approval
+from support.goals import spec, task
 from support.graphs import node, run, use
 from support.kit import approve_all
 
@@ -57,3 +58,10 @@ def test_deleting_a_run_asks_first(inline, failed):
     assert inline("runs", "delete", failed.id).code == 2
     assert inline("runs", "delete", failed.id, "--yes").code == 0
     assert inline("bundle", failed.id, "--json").json["error"]["code"] == "run_not_found"
+
+
+def test_deleting_a_goal_asks_first(inline, library):
+    goal = library.goals.start_sync(spec=spec(task("a")))
+    assert inline("goals", "delete", goal.id).code == 2
+    assert inline("goals", "delete", goal.id, "--yes").code == 0
+    assert (library.goals.list(), library.runs.list(), library.inbox.list()) == ([], [], [])

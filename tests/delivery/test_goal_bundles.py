@@ -2,7 +2,7 @@ import pytest
 
 from stead import delivery
 from support.goals import spec, staff, task
-from support.kit import approve_all
+from support.kit import approve_all, raises
 
 
 def achieve(boot, site, verdict="passed"):
@@ -46,5 +46,20 @@ def test_a_goal_that_needs_no_opinion_is_delivered_by_its_review(boot, site):
 def test_deleting_a_goals_run_erases_its_request_and_its_drafting(boot, site, home):
     runtime, goal = achieve(boot, site)
     assert runtime.runs.delete(goal.run.id).copies == ()
+    runtime.close()
+    assert not [p for p in home.rglob("*") if p.is_file() and b"zebra" in p.read_bytes()]
+
+
+def test_a_goal_that_never_got_a_run_is_erased_with_its_drafts(boot, site, home):
+    runtime = boot(["No zebra plan."] * 10, workspace=site)
+    goal = runtime.goals.start_sync("Two zebra files, please", owner="ada")
+    assert (goal.status, goal.run) == ("failed", None)
+    runtime.goals.resume_sync(goal.id)
+    first = runtime.session(f"{goal.id}.draft1", owner="ada", create=False)
+    assert [(each.kind, each.where) for each in first.delete().copies] == [("goal", goal.id)]
+    with raises("goal_not_found"):
+        runtime.goals.delete(goal.id, owner="bob")
+    assert runtime.goals.delete(goal.id, owner="ada").copies == ()
+    assert (runtime.goals.list(), runtime.ledger.verify().ok) == ([], True)
     runtime.close()
     assert not [p for p in home.rglob("*") if p.is_file() and b"zebra" in p.read_bytes()]

@@ -104,3 +104,11 @@ def test_a_restore_pauses_the_triggers_that_it_brings_back(open_desk, clock, tmp
         assert desk.fates() == [*before, "started"]
     desk.save({"schedule": HOURLY, "id": "later"})
     assert desk.status().status == "active"
+
+
+def test_deleting_a_run_names_the_event_that_started_it(desk, clock):
+    desk.save({"schedule": HOURLY})
+    clock.advance(3600)
+    desk.look()
+    (copy,) = desk.runtime.runs.delete(desk.events()[0].run).copies
+    assert (copy.kind, copy.where, copy.note[:7]) == ("trigger", "w", "Event 1")

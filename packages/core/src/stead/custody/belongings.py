@@ -3,21 +3,21 @@
 They are found from rows where that is possible, so that damaged streams can be erased too.
 """
 
+import json
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from stead.custody.results import Copy
 from stead.graphs import rules as runs
+from stead.graphs.briefs import session_id
 from stead.graphs.rules import RUN, RunInfo
 from stead.ids import run_id
-from stead.ledger.journal import Journal
 from stead.ledger.projections import read_row
 from stead.records import history
 from stead.sessions import rules as sessions
-from stead.store.protocol import Entry, Query, Store
-from stead_sdk import Conflict, SteadError
+from stead.store.protocol import Entry, Query, Row, Store
+from stead_sdk import Conflict, Record
 
 if TYPE_CHECKING:
     from stead.runtime.services import Services
@@ -35,7 +35,7 @@ def find_family(services: "Services", stream: str) -> list[str]:
         for row in store.rows(Query(sessions.PROJECTION)):
             if run := read_row(sessions.SessionInfo, row).run:
                 below.setdefault(run, []).append(row.stream)
-    family = [stream, *_drafting(services, stream)]
+    family = [stream, *_drafting(store, stream)]
     for member in family:
         family += below.pop(run_id(member) if member.startswith(RUN.prefix) else member, ())
     return list(dict.fromkeys(family))
@@ -81,6 +81,28 @@ def find_holders(store: Store, stream: str) -> Iterator[Copy]:
     if caller := _caller(store, stream):
         note = "It delegated the run, and keeps the tasks and their results."
         yield Copy(kind="parent", where=caller.name, note=note)
+    for row in (each for each in _goals(store) if stream in _drafts(each)):
+        note = "The goal keeps its request and its plan. Delete the goal to erase them."
+        yield Copy(kind="goal", where=read_row(Record, row).id, note=note)
+
+
+def find_starters(store: Store, stream: str) -> Iterator[Copy]:
+    """A run's input came from a trigger's event or a job, and a job may have sent its result on."""
+    if (run := _run(store, run_id(stream))) is None:
+        return
+    for entry in store.find(history.Written.TYPE, run.id):
+        written = json.loads(entry.payload or b"{}")
+        kind, data = written["kind"], written["data"]
+        if kind.startswith("stead:trigger.event@") and data.get("run") == run.id:
+            note = f"Event {data['number']} of its trigger keeps the data that started the run."
+            yield Copy(kind="trigger", where=run.source or "", note=note)
+        elif kind == "stead:job.line" and "standing" not in data:
+            note = "The job keeps its prompt, and its history keeps any error of the run."
+            yield Copy(kind="job", where=run.source or "", note=note)
+            for other in (data.get("run"), *(each["run"] for each in data.get("sent", ()))):
+                if other != run.id and _run(store, other):
+                    note = "This run made the same result of the job, or sent it. Delete it too."
+                    yield Copy(kind="run", where=other, note=note)
 
 
 def find_above(store: Store, stream: str) -> Iterator[str]:
@@ -102,13 +124,21 @@ def mentioning(store: Store, event_type: str, family: Sequence[str]) -> list[Ent
     return [e for e in found if not names.isdisjoint(_STREAM.findall(e.payload or b""))]
 
 
-def _drafting(services: "Services", stream: str) -> list[str]:
-    """The sessions that worked for a run before it was opened have no row that names it."""
-    with suppress(SteadError):
-        if stream.startswith(RUN.prefix):
-            (journal := Journal(RUN, stream, services.store, services.clock)).refresh(required=True)
-            return [each for each in journal.state.root.spent if services.store.head(each).seq]
-    return []
+def _drafting(store: Store, stream: str) -> list[str]:
+    """The sessions in which a goal was drafted have no row that names it."""
+    found = []
+    for row in (e for goal in find_goal(store, stream) or [stream] for e in _goals(store, goal)):
+        found += _drafts(row)
+    return [each for each in found if store.head(each).seq]
+
+
+def _goals(store: Store, stream: str | None = None) -> Sequence[Row]:
+    return store.rows(Query(history.PROJECTION, stream, kind="goal"))
+
+
+def _drafts(row: Row) -> list[str]:
+    goal = read_row(Record, row)
+    return [session_id(goal.id, "draft", n + 1) for n in range(goal.data.get("drafts", 0))]
 
 
 def _run(store: Store, run: str | None) -> RunInfo | None:

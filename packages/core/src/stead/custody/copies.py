@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from stead.custody.belongings import find_above, find_holders, mentioning
+from stead.custody.belongings import find_above, find_holders, find_starters, mentioning
 from stead.custody.places import remove_tree
 from stead.custody.relatives import find_relatives
 from stead.custody.results import Copy
@@ -86,6 +86,7 @@ def find_copies(
     )
     return (
         *find_holders(store, family[0]),
+        *find_starters(store, family[0]),
         *find_relatives(store, records, family),
         *_grants(records, set(family)),
         *(each for kept in stores for each in _memories(kept, family)),
@@ -128,7 +129,8 @@ def _shared(store: Store, family: set[str], blobs: Collection[str]) -> Iterator[
 
 
 def _wholes(store: Store, records: Records, family: Sequence[str]) -> Iterator[Copy]:
-    began = datetime.fromisoformat(store.read(family[0])[0].time)
+    # A goal's drafts are older than its run.
+    began = min(datetime.fromisoformat(e.time) for each in family for e in store.read(each)[:1])
     found: dict[str, Copy] = {}
     subjects = {None, *family, *find_above(store, family[0])}
     for record in sorted(records.list(KIND), key=lambda record: record.time):

@@ -80,10 +80,13 @@ class Copy(Data):
         "task",
         "run",
         "bundle",
+        "job",
+        "trigger",
+        "goal",
     ]
     """Expect new kinds."""
     where: str
-    """A session's name, a path, or the id of a grant, a memory, a task or a blob."""
+    """A session's name, a path, or the name or id of what `kind` says."""
     note: str
 
 

@@ -4,7 +4,7 @@ import builtins
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stead.goals.compiling import PLAN
 from stead.goals.drafting import find_session
@@ -21,6 +21,9 @@ from stead.runtime.backstage import Backstage
 from stead.sessions.budget import Budget
 from stead_sdk import Conflict, InvalidInput, NotFound, SteadError
 from stead_sdk.effects import DataClass
+
+if TYPE_CHECKING:
+    from stead.custody import Erasure
 
 
 class Goals:
@@ -179,6 +182,16 @@ class Goals:
     def cancel_sync(self, goal: str, *, owner: str | None = None) -> Goal:
         """The blocking twin of `cancel`."""
         return self._services.portal.call(lambda: self.cancel(goal, owner=owner))
+
+    def delete(
+        self, goal: str, *, reason: str = "Deleted on request.", owner: str | None = None
+    ) -> "Erasure":
+        """Erase a goal for good, with its drafts and its run, if it has one."""
+        from stead.custody.erasure import erase
+
+        if run := (found := self._read(goal, owner)).saved.run:
+            return self._backstage.runs.delete(run, reason=reason)
+        return erase(self._services, self._services.records._history(KIND, found.id).stream, reason)
 
     async def _take(self, goal: Revision, wish: Wish, words: str | None = None) -> None:
         """Store a wish before any model is paid for it. It replaces a draft that is under way."""

@@ -63,11 +63,7 @@ def delete(screen: Screen, name: str) -> Exit:
         info, session = find_info(screen, runtime, name), find_session(screen, runtime, name)
         title = f": {brief(info.title, 40)}" if info.title else ""
         screen.tell(line(f"Session {name} has {count(info.turns, 'turn')}{title}"))
-        screen.note("Its files stay as they are, and its actions can no longer be undone.")
-        if screen.interactive:
-            screen.forget_typing()
-        if not screen.confirm("Erase it for good?"):
-            raise declined("Nothing was erased.")
+        _confirm_erasure(screen, "Erase it for good?")
         erasure = _erase(screen, session)
     screen.result(erasure, _erased(screen, name, erasure))
     return Exit.DONE
@@ -80,14 +76,30 @@ def delete_run(screen: Screen, run_id: str) -> Exit:
         screen.tell(
             line(f"The {run.kind} {run.id} ", cards.status(run.status), f": {brief(run.title, 60)}")
         )
-        screen.note("Its files stay as they are, and its actions can no longer be undone.")
-        if screen.interactive:
-            screen.forget_typing()
-        if not screen.confirm("Erase it and its sessions for good?"):
-            raise declined("Nothing was erased.")
+        _confirm_erasure(screen, "Erase it and its sessions for good?")
         erasure = runtime.runs.delete(run.id)
     screen.result(erasure, _erased(screen, run.id, erasure))
     return Exit.DONE
+
+
+def delete_goal(screen: Screen, name: str) -> Exit:
+    """Erase a goal, and list the copies that remain."""
+    with open_runtime(screen.options) as runtime:
+        goal = runtime.goals.get(name)
+        title = brief(goal.spec.objective if goal.spec else goal.request, 60)
+        screen.tell(line(f"The goal {goal.id} ", cards.status(goal.status), f": {title}"))
+        _confirm_erasure(screen, "Erase it, its drafts and its run for good?")
+        erasure = runtime.goals.delete(goal.id)
+    screen.result(erasure, _erased(screen, goal.id, erasure))
+    return Exit.DONE
+
+
+def _confirm_erasure(screen: Screen, question: str) -> None:
+    screen.note("Its files stay as they are, and its actions can no longer be undone.")
+    if screen.interactive:
+        screen.forget_typing()
+    if not screen.confirm(question):
+        raise declined("Nothing was erased.")
 
 
 def _erase(screen: Screen, session: Session) -> "Erasure":

@@ -82,8 +82,13 @@ def _goals_cancel(context: Context, goal: GoalId) -> Exit:
     return perform(context, "goals.cancel", goal)
 
 
+def _goals_delete(context: Context, goal: GoalId) -> Exit:
+    """Erase a goal for good, with its drafts and its run. It asks first."""
+    return perform(context, "keeping.delete_goal", goal)
+
+
 def register(app: Typer) -> None:
     """Add the commands."""
     add_commands(app, _goal)
-    steering = _goals_amend, _goals_pause, _goals_resume, _goals_cancel
+    steering = _goals_amend, _goals_pause, _goals_resume, _goals_cancel, _goals_delete
     add_group(app, "goals", "Follow, amend and resume goals.", _goals_list, _goals_show, *steering)
