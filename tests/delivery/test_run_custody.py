@@ -1,8 +1,9 @@
 import json
 
-from stead import Runtime, custody, delivery
+from stead import Runtime, custody, delivery, tool
+from stead.daemon import Daemon
 from stead.subagents import Subagents
-from stead.testing import ScriptedModel, call
+from stead.testing import FakeClock, ScriptedModel, call
 from support.graphs import node, run, use
 from support.kit import approve_all, mailer, raises
 
@@ -77,3 +78,37 @@ def test_a_profiles_export_has_its_runs_and_their_artifacts(mailed, tmp_path):
     assert (export.runs, found["id"], found["nodes"][1]["output"]) == (1, done.id, "sent to sam")
     blob = export.path / "evidence" / "blobs" / found["artifacts"][0]["blob"]
     assert blob.read_bytes().decode() == "季度报告\n"
+
+
+def test_deleting_a_jobs_run_names_the_job_and_the_run_that_sent_its_result(boot, site):
+    runtime = boot(["Sunny."], workspace=site, clock=(clock := FakeClock()))
+    runtime.jobs.add("Forecast", name="weather", every="1h", to=f"file:{site / 'out.txt'}")
+    clock.advance(3600)
+    Daemon(runtime).run_sync(once=True)
+    (entry,) = runtime.jobs.history("weather")
+    copies = [(each.kind, each.where) for each in runtime.runs.delete(entry.run).copies]
+    assert copies == [("job", "weather"), ("run", entry.messages[0].run)]
+
+
+def test_undoing_a_run_waits_for_a_person_and_carries_on(boot, site):
+    taken = []
+
+    @tool(undo=lambda: taken.append("back"))
+    def book() -> str:
+        """Book a room."""
+        return "Booked."
+
+    def policy(action):
+        return "ask" if action.tool == "undo_call" else None
+
+    runtime = boot(workspace=site, tools=[book], policy=policy)
+    write = node("a", use("write_file", path="f", content="one"))
+    done = run(runtime, write, node("b", use("book"), "a"))
+    with raises("run_not_found"):
+        runtime.runs.undo_sync(done.id, owner="bob")
+    for _ in range(2):
+        assert [e.turn.status for e in runtime.runs.undo_sync(done.id)] == ["needs_approval"]
+    assert (taken, (site / "f").exists()) == ([], True)
+    approve_all(runtime)
+    assert [each.complete for each in runtime.runs.undo_sync(done.id)] == [True, True]
+    assert (taken, [*site.iterdir()], runtime.runs.undo_sync(done.id)) == (["back"], [], [])

@@ -31,6 +31,7 @@ from stead_sdk import Conflict, InvalidInput, NotFound
 if TYPE_CHECKING:
     from stead.custody import Erasure
     from stead.delivery import Bundle
+    from stead.sessions.reversals import Undone
 
 WAIT = 60.0
 
@@ -152,6 +153,23 @@ class Runs:
         from stead.delivery.making import make_bundle
 
         return make_bundle(self._services, self._row(run, owner).stream)
+
+    async def undo(
+        self, run: str, *, owner: str | None = None, deps: Any = None
+    ) -> "builtins.list[Undone]":
+        """Take back an ended run's actions, newest first. A repeat carries on with the rest.
+
+        It stops at one that waits for a person, fails, or has to leave a file as it is.
+        """
+        from stead.delivery.reverting import undo_run
+
+        return await undo_run(self._backstage, self._row(run, owner).stream, deps)
+
+    def undo_sync(
+        self, run: str, *, owner: str | None = None, deps: Any = None
+    ) -> "builtins.list[Undone]":
+        """The blocking twin of `undo`."""
+        return self._services.portal.call(partial(self.undo, run, owner=owner, deps=deps))
 
     def delete(
         self, run: str, *, reason: str = "Deleted on request.", owner: str | None = None

@@ -33,9 +33,10 @@ def undo(screen: Screen, name: str | None, action: str | None, dry_run: bool) ->
 
 def undo_run(screen: Screen, run: str, dry_run: bool) -> Exit:
     """Take back a run's actions, newest first, and stop at one that does not go as planned."""
+    from stead.delivery.reverting import went_back
     from stead_frontends.cli.bundles import reversibility
 
-    results, code = [], Exit.DONE
+    code = Exit.DONE
     with open_assistant(screen) as runtime:
         if not (bundle := runtime.runs.bundle(run)).finished:
             next_step = f"Stop it first: `{screen.command('runs', 'cancel', run)}`."
@@ -53,17 +54,25 @@ def undo_run(screen: Screen, run: str, dry_run: bool) -> Exit:
             screen.forget_typing()
         if not screen.confirm(f"Undo {count(len(bundle.undoable), 'action')}?"):
             raise declined("Nothing was changed.")
-        for each in bundle.undoable:
-            plan = (session := find_session(screen, runtime, each.session)).undo_plan(each.action)
-            results.append(done := _carry_out(screen, runtime, session, plan))
-            _explain_wait(screen, done)
-            if (code := _exit_code(plan, done)) != Exit.DONE:
-                break
+        results = _undo_all(screen, runtime, run)
     lines = [shown for done in results for shown in undo_cards.outcome(done)]
-    if left := len(bundle.undoable) - len(results):
-        lines.append(line((f"It stopped there, before {count(left, 'earlier action')}.", "yellow")))
+    if results and not went_back(last := results[-1]):
+        _explain_wait(screen, last, screen.command("undo", "--run", run))
+        code = Exit.FAILED if last.turn.status == "completed" else exit_code(last.turn)
+        if (left := len(bundle.undoable) - len(results)) > 0:
+            said = f"It stopped there, before {count(left, 'earlier action')}."
+            lines.append(line((said, "yellow")))
     screen.result(results, lines)
     return code
+
+
+def _undo_all(screen: Screen, runtime: Runtime, run: str) -> list[Undone]:
+    results = runtime.runs.undo_sync(run)
+    while screen.interactive and results and (pending := results[-1].turn.pending):
+        if not prompts.decide(screen, runtime.inbox, pending[0]):
+            break
+        results[-1:] = runtime.runs.undo_sync(run)
+    return results
 
 
 def undo_session(
@@ -156,12 +165,13 @@ def _carry_out(screen: Screen, runtime: Runtime, session: Session, plan: UndoPla
     return done
 
 
-def _explain_wait(screen: Screen, done: Undone) -> None:
+def _explain_wait(screen: Screen, done: Undone, then: str | None = None) -> None:
     if done.turn.status in ENDED:
         return
     for item in done.turn.pending:
         screen.tell(Text(), *items.listing(screen, item, seen=screen.interactive))
-    screen.tell(line("Then: ", (screen.command("undo", "--session", done.turn.session), "cyan")))
+    then = then or screen.command("undo", "--session", done.turn.session)
+    screen.tell(line("Then: ", (then, "cyan")))
 
 
 def _exit_code(plan: UndoPlan, done: Undone) -> Exit:
