@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from stead import delivery, tool
+from stead import SteadError, delivery, tool
 from stead.graphs.checks.terms import Check
 from stead.graphs.definition import Agent, Approval
 from stead.graphs.facts import Purpose
@@ -107,10 +107,28 @@ def test_subagents_belong_to_their_parents_bundle_and_are_paid_for_once(boot, si
     assert [(each.path, each.state) for each in bundle.artifacts] == [("child.md", "kept")]
     assert bundle.usage == turn.usage
     assert [each.tool for each in bundle.undoable] == ["write_file"]
-    assert delivery.verify(bundle.export(tmp_path / "b.zip").path).streams == 4
+    check, (artifact,) = delivery.verify(bundle.export(tmp_path / "b.zip").path), bundle.artifacts
+    assert (check.streams, check.blob(artifact.sha256)) == (4, b"by a child")
+    assert artifact.action == bundle.undoable[0].action
     (site / "child.md").write_text("by a child")
     session.undo_sync()
     assert (session.bundle().artifacts, session.bundle().undoable) == ((), ())
+
+
+def test_a_bundle_owns_up_to_subagents_that_wait_fail_or_are_erased(boot, tmp_path):
+    failure = SteadError("The model is down.")
+    script = [call("delegate", tasks=[{"prompt": "Mail"}]), call("send", to="a"), failure, "Done."]
+    runtime = boot(ScriptedModel(script, price=10), tools=[mailer([])], plugins=[Subagents()])
+    (session := runtime.session()).run_sync("Delegate")
+    waiting, (child,) = session.bundle(), runtime.runs.list()
+    assert waiting.usage.cost > runtime.runs.get(child.id).usage.cost > 0
+    assert waiting.usage == session.turns()[0].usage
+    approve_all(runtime)
+    assert session.resume_sync().status == "completed"
+    assert any("subagent" in e and "The model is down" in e for e in session.bundle().risks)
+    runtime.runs.delete(child.id)
+    after = delivery.verify(session.bundle().export(tmp_path / "b.zip").path).bundle
+    assert (after.outcome, "erased" in after.missing[0]) == ("partial", True)
 
 
 def test_prompts_recall_and_inherited_history_do_not_leave(boot, tmp_path):

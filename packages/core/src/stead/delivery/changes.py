@@ -39,7 +39,8 @@ def find_changes(checkpoints: "Checkpoints", deeds: Sequence[Deed]) -> Changes:
     """Go through some actions, oldest first."""
     changes = Changes()
     for deed in deeds:
-        if has_files(deed.action):
+        # A delegation only repeats the paths of its subagents' actions, which have the hashes.
+        if has_files(deed.action) and not deed.action.delegates:
             for workspace, path, touch in _touches(checkpoints, deed, changes.gaps):
                 if _is_work(deed, path) and not (is_folder(touch.after or touch.before)):
                     changes.touches.setdefault((workspace, path), []).append(touch)

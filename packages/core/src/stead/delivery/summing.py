@@ -31,7 +31,7 @@ def sum_up(sealed: Sealed) -> Bundle:
     undoable, lasting = actions.reversibility(deeds, frozenset(sealed.made.expired))
     outcome, purpose = _outcome(got.ending, doubts, missing), run.purpose if run else None
     risks = [*(purpose.risks if purpose else ()), *got.caveats, *actions.risks_of(deeds)]
-    risks += () if run else undone
+    risks += [*_subagents(dossier), *(() if run else undone)]
     return Bundle(
         **{name: getattr(got, name) for name in _SHARED},
         made=datetime.fromisoformat(sealed.cover[-1].time),
@@ -116,6 +116,20 @@ def _gaps(sealed: Sealed, artifacts: Sequence[Artifact]) -> Iterator[str]:
         if each.state == "altered":
             yield f"{each.path} is not as the work left it. {each.why}"
     yield from (f"The evidence in {each} has been erased." for each in sealed.dossier.erased)
+    parents = {run.opened.parent for run in sealed.dossier.runs.values()}
+    for stream, session in sealed.dossier.sessions.items():
+        for action in session.actions.values():
+            had_run = action.delegates and action.finished and action.finished.spent is not None
+            if had_run and f"{stream}#{action.id}" not in parents:
+                yield f"The evidence of the subagents of {action.id} has been erased."
+
+
+def _subagents(dossier: Dossier) -> Iterator[str]:
+    """They are a risk and not a gap, since their caller may have made up for them."""
+    for stream, run in dossier.runs.items():
+        if stream != dossier.subject and run.root.ended:
+            missing = progress.of_run(run).missing
+            yield from (f"A subagent of {run.id} fell short. {each}" for each in missing)
 
 
 def _exposure(dossier: Dossier, artifacts: Sequence[Artifact]) -> Iterator[str]:
