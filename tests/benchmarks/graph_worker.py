@@ -1,6 +1,6 @@
 """Define and run one graph in one library, and print what that cost.
 
-usage: graph_worker.py stead|sync|async chain|layers SIZE FOLDER
+usage: graph_worker.py stead|sessions|sync|async chain|layers SIZE FOLDER
 """
 
 import json
@@ -34,7 +34,7 @@ def edges(shape, size):
 
 
 @contextmanager
-def stead(shape, size, folder):
+def stead(shape, size, folder, row):
     from stead import Runtime
     from stead_studio.workflows import Workflows
 
@@ -44,7 +44,8 @@ def stead(shape, size, folder):
 
     nodes = {name: step(needs) for name, needs in edges(shape, size)}
     workflows = Workflows()
-    with Runtime("local:", tools=[add], plugins=[workflows], home=folder):
+    policy = (lambda action: None) if row == "sessions" else None
+    with Runtime("local:", tools=[add], plugins=[workflows], policy=policy, home=folder):
         workflows.save_sync(json.dumps({"name": "sums", "nodes": nodes}))
         yield lambda: workflows.run_sync("sums").status == "completed"
 
@@ -73,12 +74,12 @@ def langgraph(shape, size, folder, durability):
 
 def main():
     row, shape, size, folder = sys.argv[1], sys.argv[2], int(sys.argv[3]), Path(sys.argv[4])
-    work = stead if row == "stead" else lambda *arguments: langgraph(*arguments, row)
-    with work(shape, 2 * WIDTH, folder / "warm") as run:  # So that imports flatter no growth.
+    work = langgraph if row in ("sync", "async") else stead
+    with work(shape, 2 * WIDTH, folder / "warm", row) as run:  # So that imports flatter no growth.
         assert run()
     calls.clear()
     began = time.perf_counter()
-    with work(shape, size, folder / "timed") as run:
+    with work(shape, size, folder / "timed", row) as run:
         wall, cpu = time.perf_counter(), time.process_time()
         define = wall - began
         assert run()

@@ -18,6 +18,7 @@ SHAPES = {"chain": "One after another", "layers": "Layers of 10"}
 SIZES = 100, 1000
 ROWS = {
     "stead": ("stead", "Stead"),
+    "sessions": ("stead", "Stead, with a session for each call"),
     "sync": ("langgraph", "LangGraph 1.3, saving before each step"),
     "async": ("langgraph", "LangGraph 1.3, its default: saving meanwhile"),
 }
@@ -51,18 +52,20 @@ def targets(figures):
             ours = figures["stead", shape, large][key]
             growth = ours / figures["stead", shape, small][key]
             yield f"{title}, {key}: {large:,} nodes against {small}", growth, growth <= MAX_GROWTH
-            best = min(figures[row, shape, large][key] for row in ROWS if row != "stead")
+            best = min(figures[row, shape, large][key] for row in ("sync", "async"))
             yield f"{title}, {key}: {large:,} nodes against LangGraph", ours / best, ours < best
 
 
 def table(figures):
     heads = [f"{size:,} nodes, {unit}" for size in SIZES for unit in ("wall s", "CPU s", "MB")]
+    heads.append(f"Defining {SIZES[-1]:,}, wall s")
     yield f"| | | {' | '.join(heads)} |\n|---|---|{'--:|' * len(heads)}"
     for shape, title in SHAPES.items():
         for row, (_, name) in ROWS.items():
             found = (figures[row, shape, size] for size in SIZES)
             cells = (f"{e['wall']:.2f} | {e['cpu']:.2f} | {e['disk'] / 1e6:.1f}" for e in found)
-            yield f"| {title} | {name} | {' | '.join(cells)} |"
+            define = figures[row, shape, SIZES[-1]]["define"]
+            yield f"| {title} | {name} | {' | '.join(cells)} | {define:.2f} |"
 
 
 def main():
