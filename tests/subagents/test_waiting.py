@@ -188,6 +188,19 @@ def test_erasing_a_waiting_subagent_fails_only_its_task(restart):
     assert [each["status"] for each in answers(session.resume_sync())] == ["failed", "completed"]
 
 
+def test_deleting_a_waiting_parent_erases_the_whole_tree(restart):
+    runtime = restart(playing(go=[delegate("a")], a=[delegate("c")], c=[call("send", to="QUAGGA")]))
+
+    def holders():
+        return [e for e in runtime.home.rglob("*") if e.is_file() and b"QUAGGA" in e.read_bytes()]
+
+    session = runtime.session()
+    assert (session.run_sync("go").status, bool(holders())) == ("needs_approval", True)
+    session.delete()
+    left = [*runtime.sessions(show="all"), *runtime.runs.list(), *runtime.inbox.list()]
+    assert (left, resumable(runtime), holders()) == ([], [], [])
+
+
 @pytest.mark.parametrize("approved", [False, True])
 def test_a_process_with_no_tools_cancels_the_tree_and_nothing_revives_it(
     boot, restart, sent, approved
