@@ -149,6 +149,23 @@ def test_a_task_may_have_a_smaller_budget_but_no_larger_one(boot):
     assert "no step to spare" in tight.actions[0].result
 
 
+@pytest.mark.parametrize(("name", "expected"), [("guest", []), ("host", ["x"])])
+def test_what_a_policy_denies_a_session_it_denies_its_subagents(boot, name, expected):
+    def policy(action):
+        return "deny" if (action.session, action.tool) == ("guest", "send") else "allow"
+
+    sent, script = [], playing(go=[delegate("a")], a=[delegate("c")], c=[call("send", to="x")])
+    runtime = boot(script, tools=[mailer(sent)], plugins=[Subagents()], policy=policy)
+    assert (runtime.session(name).run_sync("go").text, sent) == ("go done", expected)
+
+
+def test_the_prompt_points_to_a_catalogued_delegate_in_words_that_find_it(boot):
+    script = playing(go=[call("search_tools", query="subagents")])
+    session = boot(script, plugins=[Subagents(catalog=True)]).session()
+    assert "search_tools finds subagents" in session.snapshot().system
+    assert session.run_sync("go").actions[0].result.startswith("delegate(tasks)")
+
+
 def test_a_session_grant_is_not_handed_down(boot):
     sent, send = [], call("send", to="x")
     script = playing(go=[send, send, delegate("a")], a=[send])

@@ -20,6 +20,7 @@ class Action(Data):
     """None if the session has no such tool."""
     outbound: tuple[str, ...]
     session: str
+    """For a policy, a subagent goes by the name of the session that began the delegating."""
     owner: str | None
     status: Status | Literal["proposed", "waiting", "running"]
     result: str | None = None

@@ -67,7 +67,7 @@ def open_gate(
         ),
         judge=Judge(
             stream=state.stream,
-            session=state.name,
+            session=_name_for_policy(services, state),
             owner=state.owner,
             model=state.model.name,
             rulebook=partial(services.rulebook, state.snapshot),
@@ -80,6 +80,16 @@ def open_gate(
         clock=services.clock,
         redactor=services.redactor,
     )
+
+
+def _name_for_policy(services: Services, state: SessionState) -> str:
+    """Under a name of its own, a subagent would escape what a policy denies its parent."""
+    if services.policy is None or state.opened.assignment is None:
+        return state.name
+    from stead.subagents.family import delegator_of
+
+    found = delegator_of(services.store, state.stream)
+    return found.name if found else state.name
 
 
 async def explain_call(

@@ -78,3 +78,14 @@ def depth_of(store: Store, stream: str) -> int:
     """How many delegations a session is inside."""
     above = lineage(store, find_session(store, stream))
     return sum(isinstance(each, runs.RunInfo) and each.kind == KIND for each in above)
+
+
+def delegator_of(store: Store, stream: str) -> sessions.SessionInfo | None:
+    """The nearest session that is no subagent, from this one upwards."""
+    found = None
+    for member in lineage(store, find_session(store, stream)):
+        if isinstance(member, sessions.SessionInfo):
+            found = member
+        elif member.kind != KIND:
+            break
+    return found

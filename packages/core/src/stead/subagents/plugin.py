@@ -16,7 +16,7 @@ class Subagents(Resident):
     Args:
         depth: How many levels of subagents there may be, from 1 to 5.
         tasks: How many tasks one call may hand out, from 1 to 64.
-        catalog: Put the tool in a catalogue, where it costs the prompt nothing.
+        catalog: Put the tool in a catalogue, where it costs the prompt one short line.
     """
 
     name = "subagents"
@@ -44,5 +44,6 @@ class Subagents(Resident):
 
         if self._catalog:
             host.add_catalog(tools)
+            host.add_instructions("search_tools finds subagents.")
         else:
             host.add_tool(*tools())
