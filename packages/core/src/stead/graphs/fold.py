@@ -10,8 +10,9 @@ Invariants:
 
 from collections.abc import Mapping
 
-from stead.gate.actions import ActionState, apply_to_action
+from stead.gate.actions import ActionState
 from stead.gate.facts import ActionFact, ToolFinished, ToolRequested
+from stead.gate.moves import apply_to_action
 from stead.graphs import facts, tree
 from stead.graphs.definition import Approval, Each, Graph, Node, Wait
 from stead.graphs.spending import Spend

@@ -19,7 +19,8 @@ from stead.inbox.decisions import decided, pending_item
 from stead.inbox.items import InboxItem
 from stead.ledger.facts import Fact, IllegalEvent
 from stead.models.base import Model, Request
-from stead.models.chain import Consultation, Purpose
+from stead.models.chain import Purpose
+from stead.models.consultation import Consultation
 from stead.models.messages import RUNTIME, Message, Text, text_of
 from stead.runtime.services import Services
 from stead.sessions.state import SessionState

@@ -11,7 +11,7 @@ from stead.ledger.redaction import Redactor, real_keys
 from stead.limits import check_list
 from stead.models import registry
 from stead.models.base import Emit, Model, ModelError, Reply, Request
-from stead.models.chain import Composite, Consultation
+from stead.models.consultation import Composite, Consultation
 from stead.models.messages import Reasoning, Usage, text_of
 from stead.models.seats import Seat, Table, advice
 from stead_sdk import InvalidInput

@@ -8,7 +8,7 @@ A nested action is in no batch either, but it keeps its parent's open. The model
 
 from collections.abc import Iterable, Iterator
 
-from stead.gate.actions import ActionState, apply_to_action
+from stead.gate.actions import ActionState
 from stead.gate.evidence import is_shown
 from stead.gate.facts import (
     ActionFact,
@@ -22,6 +22,7 @@ from stead.gate.facts import (
     ToolStarted,
     ToolSuspended,
 )
+from stead.gate.moves import apply_to_action
 from stead.gate.outcomes import asides
 from stead.gate.terms import highest
 from stead.gate.toolbox import unwrapped

@@ -11,8 +11,9 @@ from stead.ids import new_id
 from stead.labels import following
 from stead.ledger.redaction import RedactingStream, Redactor
 from stead.models.base import Ability, Emit, Model, ModelError, Reply, Request
-from stead.models.chain import Consultation, Failure
+from stead.models.chain import Failure
 from stead.models.connections import Connections
+from stead.models.consultation import Consultation
 from stead.models.messages import (
     RUNTIME,
     Call,

@@ -4,21 +4,15 @@ Running, resuming and recovering are all this one loop. An outcome shares its co
 next intent, so a step of one model call and one tool costs two syncs.
 """
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from functools import partial
-from typing import TypeVar
 
 import anyio
 from anyio import to_thread
 
-from stead.gate.actions import ActionState
 from stead.gate.facts import (
-    ItemOpened,
     ToolFinished,
-    ToolReconciling,
     ToolReportedLate,
-    ToolResumed,
-    ToolStarted,
 )
 from stead.ledger.facts import Fact, IllegalEvent
 from stead.ledger.journal import Journal
@@ -27,21 +21,19 @@ from stead.runtime.services import Services
 from stead.sessions import decide, endings
 from stead.sessions.caller import Caller
 from stead.sessions.controls import cancel_turn
-from stead.sessions.facts import CancelRequested, ModelRequested, TurnAccepted
+from stead.sessions.facts import TurnAccepted
+from stead.sessions.intents import Intents
 from stead.sessions.nesting import Nesting
-from stead.sessions.output import judge_answer
 from stead.sessions.performer import Performer, Work, changes, delegation_in
 from stead.sessions.requests import check_admission, find_repeat
 from stead.sessions.rules import overdue
 from stead.sessions.state import SessionState
-from stead.sessions.suspending import call_off, find_due, why_stop
+from stead.sessions.suspending import find_due
 from stead.sessions.views import Turn, show_turn
 from stead.store.protocol import Append, Fenced
 from stead_sdk import Conflict
 
 LEASE_POLL = 0.02
-
-T = TypeVar("T")
 
 
 class Driver:
@@ -56,6 +48,7 @@ class Driver:
     ) -> None:
         self._services, self._resources = services, resources
         self._journal, self._caller = journal, caller
+        self._intents = Intents(services, journal, caller)
         self._report: Turn | None = None
 
     async def advance(self, request: TurnAccepted | None) -> None:
@@ -181,7 +174,7 @@ class Driver:
                     # An outcome must not wait on a policy or a context provider, or die in one.
                     await self._flush(epoch)
                     outcomes = ()
-                work = await self._stage_intent(performer)
+                work = await self._intents.stage(performer)
                 await self._flush(epoch)
             except Fenced:
                 await journal.append_with(self._resources.commits, partial(_late_reports, outcomes))
@@ -209,105 +202,14 @@ class Driver:
     def _stage_outcomes(self, outcomes: Sequence[Fact], epoch: int) -> None:
         journal = self._journal
         try:
-            self._stage(outcomes)
+            for fact in outcomes:
+                journal.stage(fact)
         except IllegalEvent:
             # Only a worker that took over can have moved these actions on. The store confirms it.
             self._services.store.commit(Append(journal.stream, journal.head.seq, epoch=epoch))
             raise
-        self._stage(overdue(journal.state, self._services.clock.now()))
-
-    async def _stage_intent(self, performer: Performer) -> Work | None:
-        """Stage facts until there is work to perform, or nothing more to do."""
-        state, caller = self._journal.state, self._caller
-        withdrawal = partial(self._withdrawal, performer)
-        while not (caller.detached or caller.parks()):
-            if not self._may_go_on():
-                return None
-            match command := decide.decide(state, performer.setting):
-                case decide.Record(facts):
-                    self._stage(facts)
-                case decide.Start(turn):
-                    unfit = performer.undoing != bool(turn.accepted.undo)
-                    if unfit or caller.is_served(state) or caller.must_yield(state):
-                        return None
-                    self._stage(await withdrawal())
-                    self._stage([await self._consult(performer.start(state, turn))])
-                case decide.CheckOutput(turn, text):
-                    self._stage([judge_answer(turn, text, caller.output, self._services.redactor)])
-                case decide.Run(actions):
-                    if admitted := await self._admit(performer, actions):
-                        return decide.Run(admitted)
-                case decide.Wait() if stopped := call_off(self._services, state):
-                    self._stage([stopped])
-                case decide.Wait(behind):
-                    return await self._wait(performer, behind)
-                case decide.AskModel() | decide.Compact() if (
-                    first := await withdrawal() or self._refusal()
-                ):
-                    self._stage(first)
-                case _:
-                    self._stage([_intent(command)])
-                    return command
-        self._wind_up(performer)
-        return None
-
-    def _may_go_on(self) -> bool:
-        """A caller who has left cancels their own turn, and leaves another's as it is."""
-        turn, caller = self._journal.state.active, self._caller
-        if caller.gone and turn and not turn.cancelling:
-            if not caller.answers_for(turn):
-                return False
-            self._stage([CancelRequested(turn=turn.id)])
-        return True
-
-    async def _wait(self, performer: Performer, behind: Sequence[ActionState]) -> Work | None:
-        """Take a delegation up if something below it has moved, or else ask what can be asked."""
-        state, services = self._journal.state, self._services
-        if state.active and state.active.below:
-            services.scheduler.fire_due()  # An approval below may have expired.
-        if (due := find_due(services.store, state)) and not why_stop(state, due):
-            await self._consult(performer.find_leader(state, due))
-            self._stage([ToolResumed(action=due.id)])
-            return decide.Run([due])
-        rulings = await self._consult(performer.gate.rule_all(behind, state.exposure))
-        self._stage(ruling for ruling in rulings if isinstance(ruling, ItemOpened))
-        return None
-
-    def _refusal(self) -> Sequence[Fact]:
-        overseer, turn = self._caller.overseer, self._journal.state.active
-        why = overseer.refusal() if overseer else None
-        return endings.unanswered(turn, why) if turn and why else ()
-
-    async def _withdrawal(self, performer: Performer) -> Sequence[Fact]:
-        """An installed plugin may take seconds to answer, so it is asked off the loop."""
-        state, hosts = self._journal.state, self._services.plugins.hosts
-        if not any(host.withdrawn and host.lodging.digest for host in hosts):
-            return performer.withdrawal(state)
-        return await self._consult(to_thread.run_sync(performer.withdrawal, state))
-
-    def _wind_up(self, performer: Performer) -> None:
-        """With no caller, record what has happened and begin nothing. `resume` goes on from it."""
-        state = self._journal.state
-        while isinstance(command := decide.decide(state, performer.setting), decide.Record):
-            self._stage(command.facts)
-
-    async def _admit(
-        self, performer: Performer, actions: Sequence[ActionState]
-    ) -> list[ActionState]:
-        exposure = self._journal.state.exposure
-        rulings = await self._consult(performer.gate.rule_all(actions, exposure))
-        self._stage(rulings)
-        return [a for a, r in zip(actions, rulings, strict=True) if isinstance(r, ToolStarted)]
-
-    async def _consult(self, hooks: Awaitable[T]) -> T:
-        """Await the program's own hooks. If the turn is cancelled meanwhile, decide afresh."""
-        with self._caller.stoppable(self._journal.stored, by_leaving=True) as scope, scope:
-            return await hooks
-        raise Conflict("The turn was cancelled.")
-
-    def _stage(self, facts: Iterable[Fact]) -> None:
-        for fact in facts:
-            self._journal.stage(fact)
+        for fact in overdue(journal.state, self._services.clock.now()):
+            journal.stage(fact)
 
     async def _flush(self, epoch: int) -> None:
         facts = await self._journal.commit_with(self._resources.commits, epoch)
@@ -322,12 +224,6 @@ class Driver:
             self._caller.listener,
             undoing=turn is not None and turn.undo is not None,
         )
-
-
-def _intent(work: decide.AskModel | decide.Compact | decide.Reconcile) -> Fact:
-    if isinstance(work, decide.Reconcile):
-        return ToolReconciling(action=work.action.id)
-    return ModelRequested(purpose="compaction" if isinstance(work, decide.Compact) else None)
 
 
 def _late_reports(outcomes: Sequence[Fact], state: SessionState) -> Iterator[Fact]:
