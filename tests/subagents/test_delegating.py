@@ -39,6 +39,13 @@ def test_tasks_run_at_once_and_one_failure_loses_no_other_answer(boot):
     assert [(each.kind, each.status) for each in runtime.runs.list()] == [("delegation", "failed")]
 
 
+def test_subagents_of_a_session_that_never_pays_twice_do_not_either(boot):
+    runtime = boot(playing(go=[delegate("a")], a=[delegate("b")]), plugins=[Subagents()])
+    runtime.session(repeat_interrupted=False).run_sync("go")
+    opened = [runtime.ledger.events(each.id)[0].payload for each in children(runtime)]
+    assert [each["repeat_interrupted"] for each in opened] == [False, False]
+
+
 def test_a_program_can_delegate_with_no_model_of_its_own(boot):
     runtime = boot(playing(a=[call(add, a=1, b=2)]), tools=[add], plugins=[Subagents(catalog=True)])
     session = runtime.session(owner="ann")

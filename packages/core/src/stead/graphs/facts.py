@@ -59,6 +59,8 @@ class RunOpened(Fact):
     pack: SessionPack | None = None
     parent: str | None = None
     """The action that started it, as `stream#action`."""
+    repeat_interrupted: bool = True
+    """As for a session."""
     depth: int = 0
     """How many delegations deep it is."""
     said: tuple[str, ...] | None = None

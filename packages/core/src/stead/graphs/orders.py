@@ -57,6 +57,7 @@ class Order:
     terms: Snapshot | None = None
     """A session's own abilities, in place of the runtime's."""
     parent: str | None = None
+    repeat_interrupted: bool = True
     depth: int = 0
     said: tuple[str, ...] | None = None
     spent: dict[str, Spend] | None = None
@@ -98,6 +99,7 @@ def open_order(backstage: Backstage, order: Order) -> RunOpened:
         model=model,
         pack=order.pack,
         parent=order.parent,
+        repeat_interrupted=order.repeat_interrupted,
         depth=order.depth,
         said=order.said,
         spent=order.spent,

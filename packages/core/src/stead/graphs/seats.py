@@ -28,7 +28,7 @@ def open_seat(
             owner=run.owner,
             snapshot=snapshot(),
             model=run.model if chosen is None else services.models.choose(chosen),
-            repeat_interrupted=True,
+            repeat_interrupted=run.repeat_interrupted,
             kind="background",
             pack=run.pack,
             assignment=Assignment(

@@ -60,6 +60,7 @@ def make_order(
         pack=exposure.pack,
         terms=state.snapshot,
         parent=parent_of(state, action),
+        repeat_interrupted=state.opened.repeat_interrupted,
         depth=depth,
     )
 
