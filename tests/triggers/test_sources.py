@@ -3,6 +3,7 @@
 import pytest
 
 from stead import Conflict, InvalidInput, NotFound, Plugin, ToolError, tool
+from stead.daemon import Daemon
 from stead_sdk import Happening, Polled
 from stead_studio.workflows import InvalidWorkflow
 from stead_studio.workflows.triggers import admission
@@ -46,6 +47,43 @@ def test_a_long_past_is_all_baseline(desk, post, monkeypatch):
     assert [e.number for e in desk.triggers.events("w", before=3)] == [2, 1]
 
 
+def test_a_past_that_comes_in_small_pages_is_all_baseline_and_is_read_without_a_wait(desk, post):
+    def page(cursor):
+        end = min((start := int(cursor or 0)) + 2, len(post.letters))
+        more = end < len(post.letters)
+        return Polled(happenings=post.letters[start:end], cursor=str(end), more=more)
+
+    post.poll = page
+    post.add(*"abcd")
+    desk.save(MAIL)
+    for _ in range(4):
+        Daemon(desk.runtime).run_sync(once=True)
+    assert (post.cursors, desk.fates()) == ([None, "2", "4"], ["baseline"] * 5)
+    arrive(desk, post, "new")
+    assert desk.inputs() == [{"subject": "new"}]
+
+
+def test_an_edit_to_how_events_are_handled_loses_none_and_counts_at_once(desk, post):
+    desk.save(MAIL | {"poll": "12h"})
+    desk.look()
+    post.add("meanwhile", "spam")
+    limits = {"poll": 5, "budget": {"steps": 3}, "max_per_hour": 9, "max_unfinished": 9}
+    desk.save(MAIL | limits | {"when": "event.subject != 'spam'"})
+    Daemon(desk.runtime).run_sync(once=True)
+    assert desk.fates() == ["baseline", "started", "filtered"]
+
+
+def test_an_event_is_not_handled_by_keys_that_were_edited_during_its_poll(desk, post):
+    desk.save(MAIL)
+    desk.look()
+    poll = post.poll
+    post.poll = lambda cursor: desk.save(MAIL | {"data_class": "private"}) and poll(cursor)
+    arrive(desk, post, "new")
+    post.poll = poll
+    desk.look()
+    assert [(e.id, e.data_class) for e in desk.events()[1:]] == [("new", "private")]
+
+
 @pytest.mark.parametrize("how", ["changed", "disabled", "removed", "paused", "dropped"])
 def test_it_sets_a_new_baseline_even_if_no_look_saw_it(desk, post, how):
     saved = desk.save(MAIL)
@@ -59,7 +97,7 @@ def test_it_sets_a_new_baseline_even_if_no_look_saw_it(desk, post, how):
         desk.triggers.resume("w")
     else:
         desk.save(*[MAIL] * (how != "dropped"), enabled=how != "disabled")
-        desk.save(MAIL | {"poll": 5} if how == "changed" else MAIL)
+        desk.save({"source": "post.mail"} if how == "changed" else MAIL)
     desk.look()
     arrive(desk, post, "after")
     assert desk.inputs() == [{"subject": "after"}]

@@ -77,6 +77,8 @@ class Polled(_Exact):
     happenings: Many[Happening] = Field(default=(), max_length=1000)
     cursor: str | None = Field(default=None, max_length=10_000)
     """Handed back at the next look."""
+    more: bool = False
+    """Whether another page is waiting at that cursor."""
 
 
 ModelProvider = Callable[[ModelRequest], ModelReply | Awaitable[ModelReply]]

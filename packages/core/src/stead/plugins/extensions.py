@@ -117,4 +117,4 @@ class Extensions:
             cleaned = {"id": redactor.text(each.id), "data": redactor.json(each.data)}
             kept.setdefault(each.id, each.model_copy(update=cleaned))
         cursor = last if polled.cursor is None else polled.cursor
-        return Polled(happenings=tuple(kept.values()), cursor=cursor)
+        return Polled(happenings=tuple(kept.values()), cursor=cursor, more=polled.more)

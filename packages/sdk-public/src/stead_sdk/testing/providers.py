@@ -120,7 +120,8 @@ class Providers:
         polled = as_data(self._ask(poller, cursor, reach="any"), Polled, name)
         first = {each.id: each for each in reversed(polled.happenings)}
         kept = tuple(each for each in polled.happenings if first[each.id] is each)
-        return Polled(happenings=kept, cursor=cursor if polled.cursor is None else polled.cursor)
+        cursor = cursor if polled.cursor is None else polled.cursor
+        return Polled(happenings=kept, cursor=cursor, more=polled.more)
 
     def _ask(self, provider: Callable[..., Any], *arguments: Any, reach: Reach = "none") -> Any:
         return self._loop.run(invoke(reach, provider, *arguments))

@@ -29,7 +29,7 @@ class Watch:
     workflow: Workflow
     trigger: Trigger
     armed: int
-    """The revision that last added, changed or enabled it."""
+    """The revision that last added or enabled it, or changed what it watches."""
     since: datetime
     """When that was saved."""
 
@@ -86,7 +86,8 @@ class Roster:
     def is_current(self, watch: Watch) -> bool:
         """Whether nobody has changed, disabled or removed a trigger since it was read."""
         found = self.enabled(watch.trigger.kind)
-        return any((each.key, each.armed) == (watch.key, watch.armed) for each in found)
+        read = watch.key, watch.armed, watch.trigger
+        return any((each.key, each.armed, each.trigger) == read for each in found)
 
     def of(self, workflow: Workflow) -> list[Watch]:
         """Those of one revision."""
@@ -100,11 +101,18 @@ class Roster:
 def _arm(trigger: Trigger, latest: Workflow, earlier: list[Workflow]) -> Watch:
     def is_same(revision: Workflow) -> bool:
         moved = trigger.files is not None and revision.workspace != latest.workspace
-        return _is_enabled(revision) and not moved and trigger in _triggers(revision)
+        watched = map(_watched, _triggers(revision))
+        return _is_enabled(revision) and not moved and _watched(trigger) in watched
 
     first = [latest, *takewhile(is_same, earlier)][-1]
     assert first.time is not None
     return Watch(latest, trigger, first.revision, first.time)
+
+
+def _watched(trigger: Trigger) -> object:
+    """Its other keys say only when to look and what to make of an event."""
+    files = trigger.files and trigger.files.model_dump(exclude={"settle"})
+    return trigger.name, trigger.schedule, files, trigger.webhook, trigger.source
 
 
 def _triggers(workflow: Workflow) -> list[Trigger]:

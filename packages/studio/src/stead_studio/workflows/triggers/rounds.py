@@ -16,6 +16,7 @@ from stead_sdk import SteadError
 from stead_studio.workflows.saved import record_id
 from stead_studio.workflows.triggers import timed
 from stead_studio.workflows.triggers.admission import Admission, Ordering
+from stead_studio.workflows.triggers.definitions import Trigger
 from stead_studio.workflows.triggers.files import FileWatch
 from stead_studio.workflows.triggers.logbook import Logbook, due_keys
 from stead_studio.workflows.triggers.roster import Roster, Watch
@@ -34,6 +35,7 @@ class _Pace:
     """What this process remembers of one trigger, for as long as its baseline stands."""
 
     baseline: object
+    trigger: Trigger | None = None
     last: datetime | None = None
     wait: float = 0
     failures: int = 0
@@ -77,6 +79,8 @@ class Rounds:
                     admission.book.commit(state := admission.tallied())
             if pace is None or pace.baseline != (watch.armed, state.resumed):
                 pace = self._paces[watch.key] = _Pace((watch.armed, state.resumed))
+            if pace.trigger != watch.trigger:  # Its poll may be shorter now.
+                pace.trigger, pace.last = watch.trigger, None
             rested = not (
                 paced and pace.last and 0 <= (now - pace.last).total_seconds() < pace.wait
             )
@@ -104,6 +108,7 @@ class Rounds:
         wait = max(trigger.poll or POLL.get(trigger.kind, 0), min(60, REST * pace.files.seconds))
         pace.failures = pace.failures + 1 if failure else 0
         backoff = min(MAX_BACKOFF, max(wait, 1) * 2 ** min(pace.failures, 10)) if failure else 0
+        wait = 0 if pace.source.behind else wait
         pace.last, pace.wait = self._backstage.services.clock.now(), max(wait, backoff)
         await anyio.to_thread.run_sync(self._note, admission, failure)
 

@@ -48,13 +48,15 @@ def resolve(services: "Services", source: str) -> str:
 class SourceWatch:
     """What one process remembers between looks. Losing it only repeats a poll that had no news."""
 
+    behind: bool = False
+    """Whether the last look left a page waiting."""
     _ahead: tuple[str | None, str | None] | None = None
     """The stored cursor, and a later one."""
     _written: datetime | None = None
 
     async def look(self, admission: Admission, is_current: Callable[[], bool]) -> None:
         """Poll with no lock held, and store what is new."""
-        book, services = admission.book, admission.book.services
+        book, services, self.behind = admission.book, admission.book.services, False
         source, before = resolve(services, admission.watch.trigger.source or ""), book.read()
         first = before.armed != admission.watch.armed or before.source != source
         if admission.is_flooded() and not first:
@@ -66,6 +68,8 @@ class SourceWatch:
         ask = extensions.poll if source in extensions.triggers() else extensions.receive
         with following(private=before.data_class == "private" and not first) as trail:
             polled = await ask(source, cursor)
+        more = (polled.more or len(polled.happenings) >= FULL) and polled.cursor != cursor
+        polled = polled.model_copy(update={"more": more})
         taken = _Take(admission, source, before, polled, first=first, private=trail.private)
         now = services.clock.now()
         self._written = self._written or now
@@ -74,6 +78,7 @@ class SourceWatch:
             await anyio.to_thread.run_sync(taken.store, is_current)
         else:
             self._ahead = before.cursor, polled.cursor
+        self.behind = more
 
 
 @attrs.frozen
@@ -105,8 +110,7 @@ class _Take:
             if _place(state) != _place(self._before) or not is_current():
                 return
             if self._first or state.catching_up:
-                moved = polled.cursor != (None if self._first else state.cursor)
-                more = {"catching_up": len(seen) >= FULL and moved, "data_class": label}
+                more = {"catching_up": polled.more, "data_class": label}
                 admission.set_baseline(seen, source=self._source, cursor=polled.cursor, **more)
                 return
             for each in seen:
