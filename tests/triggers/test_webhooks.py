@@ -2,6 +2,7 @@ import hmac
 import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from urllib.parse import urlencode, urlsplit
 
@@ -177,3 +178,23 @@ def test_a_request_that_stalls_is_dropped_and_stores_nothing(desk, monkeypatch):
         connection.sendall(head.encode() + b"{}")
         assert connection.recv(100) == b""
     assert desk.events() == []
+
+
+def test_a_request_whose_headers_are_cut_short_stores_nothing(desk):
+    token, place = bearer(desk)["Authorization"], urlsplit(desk.triggers.listen("0"))
+    with socket.create_connection((place.hostname, place.port), timeout=60) as connection:
+        connection.sendall(f"POST {PATH} HTTP/1.1\r\nAuthorization: {token}\r\n".encode())
+        connection.shutdown(socket.SHUT_WR)
+        assert connection.recv(100) == b""
+    assert desk.events() == []
+
+
+def test_idle_connections_give_way_to_a_webhook(desk, monkeypatch):
+    monkeypatch.setattr(listener, "SECONDS", 600)
+    monkeypatch.setattr(listener, "GRACE", 0.05)
+    headers, place = bearer(desk), urlsplit(url := desk.triggers.listen("0"))
+    with ExitStack() as idle:
+        for _ in range(listener.MAX_CONNECTIONS + 8):
+            idle.enter_context(socket.create_connection((place.hostname, place.port), timeout=60))
+        reply = httpx.post(url + PATH, headers=headers, json={}, timeout=60, verify=False)
+    assert (reply.status_code, desk.fates()) == (202, ["started"])

@@ -25,6 +25,8 @@ log = logging.getLogger("stead")
 SECONDS = 10.0
 """For a whole request, however it is dripped."""
 MAX_CONNECTIONS = 32
+GRACE = 1.0
+"""Seconds after which a request that has not arrived whole gives its place to one that waits."""
 MAX_HEAD = 64_000
 
 Receive = Callable[[str, Mapping[str, str], bytes], WebhookReply]
@@ -42,6 +44,8 @@ class Listener(socketserver.ThreadingTCPServer):
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         self.receive = receive
         self._open: set[Any] = set()
+        self._arriving: dict[Any, float] = {}
+        """Those still being read, oldest first, and until when each keeps its place."""
         self._changed = threading.Condition()
         try:
             super().__init__((host, port), _Handler)
@@ -65,15 +69,35 @@ class Listener(socketserver.ThreadingTCPServer):
             self._changed.wait_for(lambda: not self._open, SECONDS)
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
+        """Wait for a place. Later connections wait meanwhile in the system's queue."""
         with self._changed:
-            if room := len(self._open) < MAX_CONNECTIONS:
-                self._open.add(request)
-            return room
+            while len(self._open) >= MAX_CONNECTIONS:
+                self._changed.wait(self._make_room())
+            self._open.add(request)
+            self._arriving[request] = time.monotonic() + GRACE
+        return True
+
+    def _make_room(self) -> float:
+        """Drop the oldest straggler if its time is up, and say how long to wait."""
+        for oldest, until in self._arriving.items():
+            if (left := until - time.monotonic()) > 0:
+                return left
+            del self._arriving[oldest]
+            with suppress(OSError):
+                oldest.shutdown(socket.SHUT_RDWR)
+            break
+        return GRACE
+
+    def keep(self, request: Any) -> bool:
+        """Let a request that has arrived whole keep its place, unless it has just lost it."""
+        with self._changed:
+            return self._arriving.pop(request, None) is not None
 
     def close_request(self, request: Any) -> None:
         with self._changed:
             super().close_request(request)
             self._open.discard(request)
+            self._arriving.pop(request, None)
             self._changed.notify_all()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
@@ -96,6 +120,8 @@ class _Rationed(io.RawIOBase):
             raise TimeoutError
         self._connection.settimeout(seconds)
         self.left -= (count := self._connection.recv_into(buffer))
+        if not count:  # Or headers that were cut short would pass for a request with no body.
+            raise ConnectionAbortedError
         return count
 
 
@@ -118,7 +144,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._refuse(too_large())
         else:
             self._rationed.left, self.close_connection = MAX_BODY, True
-            if len(body := self.rfile.read(int(length))) == int(length):
+            body = self.rfile.read(int(length))
+            if self.server.keep(self.request):
                 path = urlsplit(self.path).path
                 self._answer(self.server.receive(path, dict(self.headers.items()), body))
 
