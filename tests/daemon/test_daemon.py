@@ -38,7 +38,7 @@ class Dutiful(Resident):
         self.duties = duties
 
     def _move_in(self, backstage):
-        return Lodging(duties=self.duties)
+        return Lodging(duties=[lambda once, duty=duty: duty() for duty in self.duties])
 
     def setup(self, host):
         pass

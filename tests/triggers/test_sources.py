@@ -1,12 +1,13 @@
 """Plugins' triggers, and through them what every event goes through."""
 
+import anyio
 import pytest
 
 from stead import Conflict, InvalidInput, NotFound, Plugin, ToolError, tool
 from stead.daemon import Daemon
 from stead_sdk import Happening, Polled
 from stead_studio.workflows import InvalidWorkflow
-from stead_studio.workflows.triggers import admission
+from stead_studio.workflows.triggers import admission, rounds
 from support.triggers import Post
 
 MAIL = {"source": "mail"}
@@ -244,6 +245,33 @@ def test_failing_runs_stop_a_trigger_and_nothing_is_lost(open_desk, post):
     desk.triggers.resume("w")
     desk.look()
     assert desk.inputs()[-1] == {"subject": "h"}
+
+
+@pytest.mark.anyio
+async def test_a_slow_source_holds_up_no_other(open_desk, post, clock, monkeypatch):
+    class Slow(Plugin):
+        name = "slow"
+
+        def setup(self, host):
+            host.add_trigger("news", self.poll)
+
+        async def poll(self, cursor):
+            asked.append(cursor)
+            await anyio.sleep_forever()
+
+    monkeypatch.setattr(rounds, "TICK", 0.01)
+    monkeypatch.setattr("stead.plugins.extensions.SECONDS", 600)
+    asked, desk = [], open_desk(post, Slow())
+    triggers = [MAIL | {"poll": 1}, {"source": "slow.news", "poll": 1}]
+    await desk.workflows.save({"name": "w", "nodes": {"n": {"value": 1}}, "triggers": triggers})
+    with anyio.fail_after(60):
+        async with anyio.create_task_group() as group:
+            group.start_soon((daemon := Daemon(desk.runtime)).run)
+            while len(post.cursors) < 3 or not asked:
+                clock.advance(1)
+                await anyio.sleep(0.01)
+            daemon.stop()
+    assert asked == [None]
 
 
 @pytest.mark.anyio

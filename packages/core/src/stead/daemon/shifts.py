@@ -26,7 +26,7 @@ TICK = 1.0
 COURTESY = 1.0
 """Seconds for which work must lie still, as whoever stored or approved it may be about to go on."""
 MAX_STRIKES = 3
-Duty = Callable[[], Awaitable[object]]
+Duty = Callable[[bool], Awaitable[object]]
 
 
 class Shift:
@@ -164,7 +164,7 @@ class Shift:
         while True:
             try:
                 if not self.faults.holds(key):
-                    await duty()
+                    await duty(self._once)
                     self.faults.clear(key)
             except Exception as error:  # noqa: BLE001 (a plugin's fault is not the daemon's)
                 self.faults.note(key, f"plugin {plugin}", error)

@@ -110,8 +110,11 @@ class Lodging:
     """Those of its own, in which the deletion of a session looks for copies."""
     guests: Sequence[Plugin] = ()
     """More plugins to set up. One that fails, or whose names are taken, is left out."""
-    duties: Sequence[Callable[[], Awaitable[object]]] = ()
-    """The daemon awaits each about once a second, and never twice at once."""
+    duties: Sequence[Callable[[bool], Awaitable[object]]] = ()
+    """The daemon awaits each about once a second, and never twice at once.
+
+    It is told whether this is the only round, in which case it must come to an end.
+    """
     settings: Mapping[str, Any] = attrs.Factory(dict)
     """What its `Host.settings` gives."""
     digest: str | None = None

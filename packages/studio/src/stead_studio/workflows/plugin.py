@@ -51,8 +51,8 @@ class Workflows(Resident):
         kinds = "schedule", "files", "source", "webhook"
         return Lodging(duties=[partial(self._tend, kind) for kind in kinds])
 
-    async def _tend(self, kind: str) -> None:
-        await self.triggers._duty(kind)
+    async def _tend(self, kind: str, once: bool) -> None:
+        await self.triggers._duty(kind, once=once)
 
     def setup(self, host: Host) -> None:
         host.add_catalog(cache(partial(make_tools, self)))

@@ -25,6 +25,7 @@ from stead_studio.workflows.triggers.sources import SourceWatch
 log = logging.getLogger("stead")
 
 POLL = {"files": 2.0, "source": 60.0}
+TICK = 1.0
 MAX_BACKOFF = 900.0
 REST = 20
 """A scan is followed by this many times its length of rest."""
@@ -67,6 +68,23 @@ class Rounds:
             for admission, pace in wanted:
                 group.start_soon(self._look, admission, pace)
 
+    async def keep_going(self, kind: str) -> None:
+        """Go round for as long as any look lasts, so that a slow one holds up no other."""
+        going: list[_Pace] = []
+        try:
+            async with anyio.create_task_group() as group:
+                while True:
+                    wanted = await anyio.to_thread.run_sync(self._choose, kind, True)
+                    going = [each for each in going if each.busy.locked()]
+                    for admission, pace in wanted:
+                        group.start_soon(self._look, admission, pace)
+                        going.append(pace)
+                    if not going:
+                        return
+                    await anyio.sleep(TICK)
+        except ExceptionGroup as errors:  # The daemon reports a fault by its code.
+            raise errors.exceptions[0] from None
+
     def _choose(self, kind: str, paced: bool) -> list[tuple[Admission, _Pace]]:
         services, wanted = self._backstage.services, []
         due = due_keys(services) if kind == "schedule" else set()
@@ -81,7 +99,7 @@ class Rounds:
                 pace = self._paces[watch.key] = _Pace((watch.armed, state.resumed))
             if pace.trigger != watch.trigger:  # Its poll may be shorter now.
                 pace.trigger, pace.last = watch.trigger, None
-            rested = not (
+            rested = not pace.busy.locked() and not (
                 paced and pace.last and 0 <= (now - pace.last).total_seconds() < pace.wait
             )
             ripe = watch.key in due or state.armed != watch.armed or state.error

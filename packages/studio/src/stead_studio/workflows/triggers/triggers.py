@@ -142,10 +142,10 @@ class Triggers:
         """The blocking twin of `look`."""
         self._services.portal.call(self.look)
 
-    async def _duty(self, kind: str) -> None:
+    async def _duty(self, kind: str, *, once: bool = True) -> None:
         if kind == "webhook" and self._listener is None and self._services.settings.webhook_listen:
             await anyio.to_thread.run_sync(self._try_listening)
-        await self._rounds.go(kind, paced=True)
+        await (self._rounds.go(kind, paced=True) if once else self._rounds.keep_going(kind))
 
     def _try_listening(self) -> None:
         """It is tried every second, since a daemon that is ending may still have the port."""
