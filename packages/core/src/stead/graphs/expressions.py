@@ -28,6 +28,7 @@ _PATH = re.compile(
     r"(?!true|false|null|in\b)[A-Za-z_]\w*(?:\.(?!true|false)[A-Za-z_]\w*){0,20}", re.ASCII
 )
 _FIELD = re.compile(r"(?<![\w.])nodes\.(\w+)\.(\w++)(?!\s*\()")
+_ONLY_A_PATH = re.compile(r"\$\{\{ ?([\w.]{1,200}) ?\}\}", re.ASCII)
 
 
 def quote(value: Any) -> Any:
@@ -73,9 +74,11 @@ def enclosed(expression: str) -> str:
 
 def references(expression: str) -> set[Reference]:
     """Find what an expression reads, or raise `bad_expression`."""
+    if len(expression) <= MAX_LENGTH and _PATH.fullmatch(expression):
+        name, *keys = expression.split(".", 2)
+        return {(name, keys[0] if keys else None)}
     with _explained(expression, "is not valid"):
-        if path := _path(expression):
-            return {(path[0], path[1] if len(path) > 1 else None)}
+        _path(expression)  # It refuses what the parser must not be given.
         from stead.graphs.cel.parsing import parse
 
         return set(parse(expression).references)
@@ -151,6 +154,8 @@ def split(template: str) -> list[str]:
     """Split a text into plain text, an expression, plain text and so on."""
     if "${{" not in template:
         return [template]
+    if plain_path := _ONLY_A_PATH.fullmatch(template):  # By far the most usual.
+        return ["", plain_path[1], ""]
     pieces: list[str] = []
     plain, at = list[str](), 0
     while mark := _OPENING.search(template, at):

@@ -184,6 +184,20 @@ class Runs:
 
         A repeated request returns the first run's, and commits nothing.
         """
+        stored = self._store(order, also)
+        return stored if isinstance(stored, str) else stored.state.id
+
+    async def _run(self, order: Order) -> Run:
+        """`_start` and `resume`, without reading back what has just been written."""
+        stored = self._store(order, lambda run: ())
+        journal = self._journal(stored) if isinstance(stored, str) else stored
+        await self._advance(journal, wait=WAIT)
+        return show_run(self._services, journal.state)
+
+    def _store(
+        self, order: Order, also: Callable[[str], Sequence[Append]]
+    ) -> Journal[RunState] | str:
+        """Return the new run, or the id of the one that a repeated request has."""
         services, opened = self._services, open_order(self._backstage, order)
         if first := self._repeat_of(opened):
             return first
@@ -195,7 +209,7 @@ class Runs:
             if first := self._repeat_of(opened):
                 return first
             raise
-        return journal.state.id
+        return journal
 
     def _due(self) -> builtins.list[str]:
         """The ids of the runs that have something to do now, whether or not they have a driver."""

@@ -202,7 +202,7 @@ class Workflows(Resident):
     ) -> "Run":
         """`start`, and then `runtime.runs.resume`."""
         order = attrs.evolve(self._order(workflow, input, owner=owner), request_id=request_id)
-        return await self._backstage.runs.resume(self._backstage.runs._start(order))
+        return await self._backstage.runs._run(order)
 
     def run_sync(
         self,
