@@ -155,6 +155,7 @@ def test_a_delegation_can_be_cancelled_by_itself_but_not_paused(restart, sent):
 
 @pytest.mark.parametrize("cancel", [False, True])
 def test_a_subagents_script_lives_on_while_its_call_waits(restart, sent, cancel):
+    @tool(composite=True)  # Any other that a cancellation cuts off would need a review.
     async def script(context: ToolContext) -> str:
         return await context.call("send", {"to": "x"})
 
